@@ -1,0 +1,40 @@
+from .core.errors import (
+    CardiostatError as CardiostatError,
+    DataError as DataError,
+    FileError as FileError,
+    FormulaError as FormulaError,
+    OptionError as OptionError,
+)
+from .core.finding import Finding as Finding
+from .core.result import Result as Result
+from .core.table import Table as Table
+from .core.version import __version__ as __version__
+from .data import datasets as datasets
+from .data.codebook import Codebook as Codebook
+from .data.cohort import Cohort as Cohort
+from .data.readers import read_data as read_data
+from .data.variable import Variable as Variable
+from .describe.association_tests import (
+    chisq_test as chisq_test,
+    cor_test as cor_test,
+    cramers_v as cramers_v,
+    fisher_test as fisher_test,
+    mcnemar_test as mcnemar_test,
+)
+from .describe.location_tests import (
+    cohens_d as cohens_d,
+    hedges_g as hedges_g,
+    kruskal_test as kruskal_test,
+    oneway_test as oneway_test,
+    t_test as t_test,
+    wilcox_test as wilcox_test,
+)
+from .describe.ranking import rank_features as rank_features
+from .describe.table1 import table1 as table1
+from .models.glm import glm as glm
+from .models.table2 import table2 as table2
+from .predict.comparison import compare_models as compare_models
+from .predict.resampling import vfold as vfold
+from .report.analysis import analyze as analyze
+from .report.document import Report as Report, report as report
+from .stats.multiplicity import p_adjust as p_adjust

@@ -1,0 +1,1 @@
+"""What every other layer shares: results, findings, tables and errors."""

@@ -1,0 +1,27 @@
+"""Facts about validity that travel with a result."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fact about the validity of a result, with its remedy.
+
+    ``code`` is stable and meant for programs; ``message`` is meant for people.
+
+    >>> import cardiostat as cs
+    >>> [(f.code, f.variables) for f in cs.glm("cad ~ thal", cs.datasets.cleveland()).findings]
+    [('rows-dropped', ('thal',))]
+    """
+
+    code: str
+    variables: tuple[str, ...]
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def distinct(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(dict.fromkeys(findings))

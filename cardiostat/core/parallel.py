@@ -1,0 +1,34 @@
+"""Independent tasks over the cores, in order, with progress."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from cardiostat.core.progress import progress
+
+T = TypeVar("T")
+WORTH_WORKERS = 4.0  # seconds of work that repay starting other processes
+
+
+def run_tasks(
+    function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], description: str, workers: int | None
+) -> list[T]:
+    """With ``workers=None``, start here, and use every core once the pace shows that it pays."""
+
+    def results() -> Iterator[T]:
+        done, start = 0, time.monotonic()
+        while done < len(tasks) and workers in (None, 1):
+            yield function(*tasks[done])
+            done += 1
+            if done == 1 and time.monotonic() - start < 2:  # the first task also pays for imports
+                start = time.monotonic()
+            elif (
+                workers is None and (time.monotonic() - start) / max(done - 1, 1) * (len(tasks) - done) > WORTH_WORKERS
+            ):
+                break
+        if done < len(tasks):
+            from joblib import Parallel, delayed
+
+            yield from Parallel(workers or -1, return_as="generator")(delayed(function)(*task) for task in tasks[done:])
+
+    return list(progress(results(), len(tasks), description))

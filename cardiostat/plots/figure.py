@@ -1,0 +1,99 @@
+"""One look for every figure, kept out of matplotlib's global settings."""
+
+from collections.abc import Callable
+from functools import cache, wraps
+from io import BytesIO
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib
+import matplotlib.figure
+from matplotlib import font_manager
+from matplotlib.rcsetup import cycler
+from matplotlib.textpath import text_to_path
+
+from cardiostat.core.files import PathLike, format_of, write_file
+
+P = ParamSpec("P")
+T = TypeVar("T")
+# Okabe and Ito's colours, which stay apart under every common colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+MARKERS = ("s", "o", "D", "^", "v", "P", "X", "*")
+DASHES = ("-", "--", "-.", ":")
+GREY = "#777777"
+FONT_SIZE = 8.0
+SINGLE_COLUMN, DOUBLE_COLUMN = 3.5, 7.0  # inches
+
+
+@cache
+def _settings() -> dict[Any, Any]:
+    installed = set(font_manager.get_font_names())
+    return {
+        "font.family": [name for name in ("Arial", "Liberation Sans", "DejaVu Sans") if name in installed],
+        "font.size": FONT_SIZE,
+        "axes.titlesize": FONT_SIZE + 0.5,
+        "axes.titleweight": "bold",
+        "axes.titlelocation": "left",
+        "axes.linewidth": 0.6,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.prop_cycle": cycler(color=COLOURS),
+        "xtick.major.width": 0.6,
+        "ytick.major.width": 0.6,
+        "lines.linewidth": 1.2,
+        "legend.frameon": False,
+        "legend.fontsize": FONT_SIZE - 0.5,
+        "text.parse_math": False,  # a label with $ signs is text
+        "pdf.fonttype": 42,
+        "svg.fonttype": "none",
+    }
+
+
+def styled(function: Callable[P, T]) -> Callable[P, T]:
+    @wraps(function)
+    def in_style(*args: P.args, **kwargs: P.kwargs) -> T:
+        with matplotlib.rc_context(_settings()):
+            return function(*args, **kwargs)
+
+    return in_style
+
+
+class Figure(matplotlib.figure.Figure):
+    """A matplotlib figure with a caption, which a report prints under it."""
+
+    caption = ""
+
+    # Ticks are made while drawing, so the style has to hold then too.
+    draw = styled(matplotlib.figure.Figure.draw)
+    savefig = styled(matplotlib.figure.Figure.savefig)
+
+    def save(self, path: PathLike, dpi: int = 600) -> Path:
+        """Write the figure as PDF, SVG, PNG or TIFF, by the path's suffix."""
+        suffix = format_of(path, (".pdf", ".svg", ".png", ".tif", ".tiff"), "A figure")
+        return write_file(path, picture(self, suffix[1:], dpi))
+
+    def _repr_png_(self) -> bytes:
+        return picture(self, "png", 130)
+
+
+def picture(figure: matplotlib.figure.Figure, format: str, dpi: int) -> bytes:
+    buffer = BytesIO()
+    options: dict[str, Any] = {"pil_kwargs": {"compression": "tiff_lzw"}} if format.startswith("tif") else {}
+    figure.savefig(buffer, format=format, dpi=dpi, **options)
+    return buffer.getvalue()
+
+
+def new_figure(width: float, height: float, caption: str, layout: Any = "constrained") -> Figure:
+    figure = Figure(figsize=(width, height), layout=layout)
+    figure.caption = caption
+    return figure
+
+
+def text_inches(text: str, bold: bool = False) -> float:
+    font = font_manager.FontProperties(weight="bold" if bold else "normal")
+    return max(text_to_path.get_text_width_height_descent(line, font, False)[0] for line in text.split("\n")) / 72
+
+
+def series_style(index: int) -> dict[str, Any]:
+    """A colour and a dash, so that lines also differ in grey print."""
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[(index + index // 8) % len(DASHES)]}
