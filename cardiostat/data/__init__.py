@@ -1,0 +1,5 @@
+"""Files, codebooks, cohorts and formulas."""
+
+from cardiostat.data import datasets
+
+__all__ = ["datasets"]

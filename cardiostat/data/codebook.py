@@ -1,0 +1,77 @@
+"""The codebook: labels, units, kinds and levels of a cohort's variables."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields
+from typing import Any
+
+import pandas as pd
+
+from cardiostat.core.errors import OptionError, suggest
+from cardiostat.core.table import Row, Table, cell, header
+from cardiostat.core.words import join
+from cardiostat.data.variable import Variable, level_text
+from cardiostat.tables.rendered import RenderedTable
+
+Entries = Mapping[str, Variable | Mapping[str, Any]] | Iterable[Variable]
+
+
+class _UnknownVariableError(OptionError, KeyError):
+    __str__ = Exception.__str__
+
+
+class Codebook(Mapping[str, Variable]):
+    """An unchangeable mapping from column names to their :class:`Variable` entries.
+
+    >>> book = Codebook({"sbp": {"label": "Systolic pressure", "unit": "mmHg", "missing": [999]}})
+    >>> book.update("sbp", range=(60, 260))["sbp"].range
+    (60.0, 260.0)
+    """
+
+    def __init__(self, entries: Entries = ()) -> None:
+        if isinstance(entries, Mapping):
+            entries = [
+                entry if isinstance(entry, Variable) else Variable(name).updated(**entry)
+                for name, entry in entries.items()
+            ]
+        self._entries = {entry.name: entry for entry in entries}
+
+    def __getitem__(self, name: str) -> Variable:
+        if name not in self._entries:
+            raise _UnknownVariableError(f"The codebook has no variable '{name}'.{suggest(name, self._entries)}")
+        return self._entries[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def update(self, name: str, /, **changes: Any) -> "Codebook":
+        """A new codebook with these fields of one variable changed."""
+        return Codebook({**self._entries, name: self[name].updated(**changes)})
+
+    def tidy(self) -> pd.DataFrame:
+        """One row a variable, one column a field."""
+        names = [entry.name for entry in fields(Variable)][:-1]
+        return pd.DataFrame([[getattr(entry, name) for name in names] for entry in self.values()], columns=names)
+
+    def table(self) -> Table:
+        rows = tuple(
+            Row(tuple(map(cell, (entry.name, entry.title_with_unit, entry.kind or "", _values(entry)))))
+            for entry in self.values()
+        )
+        headers = tuple(header(title, align="left") for title in ("Variable", "Label", "Kind", "Levels or range"))
+        return RenderedTable(headers, rows, "Codebook")
+
+    def __repr__(self) -> str:
+        return self.table().to_text()
+
+    def _repr_html_(self) -> str:
+        return self.table().to_html()
+
+
+def _values(entry: Variable) -> str:
+    return join(entry.levels, 6) if entry.levels else " to ".join(map(level_text, entry.range or ()))

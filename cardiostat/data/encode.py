@@ -1,0 +1,165 @@
+"""A pandas column and its codebook entry become a ``Column`` with a complete entry."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from cardiostat.core.arrays import Array
+from cardiostat.core.errors import DataError
+from cardiostat.core.finding import Finding, distinct
+from cardiostat.core.words import plural, quoted
+from cardiostat.data import kinds
+from cardiostat.data.column import Column, code_type
+from cardiostat.data.variable import Variable, level_text
+
+_NO_VALUES = np.empty(0)
+
+
+def _noting(variable: Variable, code: str, message: str) -> Variable:
+    return replace(variable, findings=distinct((*variable.findings, Finding(code, (variable.name,), message))))
+
+
+def _as_numbers(series: pd.Series) -> Array | None:
+    if series.dtype.kind not in "iuf":
+        return None
+    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.to_numpy(float, na_value=np.nan)
+
+
+def distinct_texts(series: pd.Series) -> tuple[Array, list[str]]:
+    """Each row's place (-1 if missing) in a list of the distinct values as text."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        places, values = series.array.codes, series.dtype.categories
+    else:
+        try:
+            places, values = pd.factorize(series)
+        except TypeError as error:
+            raise DataError(f"'{series.name}' holds lists or other objects. Give each cell one value.") from error
+    return places, list(map(level_text, values.to_numpy() if values.dtype.kind == "f" else values.tolist()))
+
+
+def _too_many_levels(name: str, count: int) -> DataError:
+    return DataError(
+        f"'{name}' has {count:,} distinct values, and a category can have at most {kinds.MAX_LEVELS:,}. "
+        "Treat it as continuous, or group its values first."
+    )
+
+
+def _factor(variable: Variable, places: Array, texts: list[str], in_order: bool) -> Column:
+    """``texts`` may repeat, and an empty one is missing."""
+    known = variable.positions()
+    new = list(dict.fromkeys(text for text in texts if text and text not in known))
+    if len(new) > kinds.MAX_LEVELS:
+        raise _too_many_levels(variable.name, len(new))
+    if variable.levels and new:
+        folded = {text.casefold(): place for text, place in known.items()}
+        if len(folded) == len({*known}):
+            known |= {text: folded[text.casefold()] for text in new if text.casefold() in folded}
+        used = {texts[place] for place in pd.unique(places) if place >= 0}
+        new = [text for text in new if text in used and text not in known]
+    if not in_order:
+        new.sort(key=kinds.sort_key)
+    if variable.levels and new:
+        variable = _noting(
+            variable,
+            "out-of-range",
+            f"'{variable.name}' has {quoted(new)}, which the codebook does not list; each was kept as a level. "
+            "Add it to the codebook's levels or missing codes.",
+        )
+    known |= {text: len(variable.levels) + index for index, text in enumerate(new)}
+    levels = (*variable.levels, *new)
+    codes = (*variable.codes, *new) if variable.codes else ()
+    variable = replace(variable, kind="binary" if len(levels) == 2 else "categorical", levels=levels, codes=codes)
+    lookup: Array = np.array([*(known.get(text, -1) for text in texts), -1], code_type(len(levels)))
+    unchanged = places.dtype == lookup.dtype and (lookup[:-1] == np.arange(len(texts))).all()
+    return Column(variable, places if unchanged else lookup.take(places))
+
+
+def _from_numbers(variable: Variable, values: Array) -> Column:
+    codes = [float(code) for code in variable.missing if kinds.NUMBER.fullmatch(code)]
+    if codes:
+        values = np.where(np.isin(values, codes), np.nan, values)
+    inferred = variable.kind is None and not variable.levels
+    if variable.kind is None:
+        with np.errstate(invalid="ignore"):
+            kind = kinds.kind_of_numbers(variable.name, values) if inferred else "categorical"
+        variable = replace(variable, kind=kind)
+    if not variable.is_factor:
+        return Column(variable, values.astype(float, copy=False))
+    places, numbers = pd.factorize(values)
+    if len(numbers) > kinds.MAX_LEVELS:
+        raise _too_many_levels(variable.name, len(numbers))
+    column = _factor(variable, places, list(map(level_text, numbers)), in_order=False)
+    if inferred and len(numbers) > 2:
+        message = (
+            f"'{variable.name}' has only the whole numbers {', '.join(column.levels)}, so they were taken as "
+            f'categories. Pass continuous=["{variable.name}"] if they are amounts.'
+        )
+        return Column(_noting(column.variable, "coded-as-category", message), column.values)
+    return column
+
+
+def _non_numeric(variable: Variable, strays: list[str], rows: int) -> Column:
+    message = (
+        f"'{variable.name}' should hold numbers, but has {quoted(sorted(strays), 4)} in {plural(rows, 'row')}. "
+        "Replace each with a number, or list it among the codebook's missing codes."
+    )
+    return Column(_noting(replace(variable, kind="non-numeric"), "non-numeric", message), _NO_VALUES)
+
+
+def _from_text(variable: Variable, places: Array, texts: list[str], categorical: bool) -> Column:
+    absent = {code.casefold() for code in variable.missing}
+    texts = [text if text.strip() and not (absent and text.casefold() in absent) else "" for text in texts]
+    if variable.is_factor or (variable.kind is None and variable.levels):
+        return _factor(variable, places, texts, categorical)
+    if variable.kind == "continuous":
+        code_of = dict(zip(variable.levels, variable.codes, strict=False)) | {"True": "1", "False": "0"}
+        texts = [code_of.get(text, text) for text in texts]
+    counts = np.bincount(places + 1, minlength=len(texts) + 1)[1:]
+    kept = [index for index, text in enumerate(texts) if text and counts[index]]
+    present, counts = [texts[index].strip() for index in kept], counts[kept]
+    amounts = variable.kind == "continuous" or not (categorical or kinds.are_codes(variable.name, present))
+    if amounts and all(map(kinds.NUMBER.fullmatch, present)):
+        numbers = np.full(len(texts) + 1, np.nan)
+        numbers[kept] = np.array(present, float)
+        return _from_numbers(replace(variable, levels=(), codes=(), reference=None, event=None), numbers[places])
+    kind = "non-numeric" if variable.kind == "continuous" else kinds.kind_of_text(variable.name, present, counts)
+    if kind == "non-numeric":
+        odd = np.array([not kinds.NUMBER.fullmatch(text) for text in present])
+        return _non_numeric(variable, np.array(present, object)[odd].tolist(), counts[odd].sum())
+    if kind in ("binary", "categorical") or (categorical and len(texts) <= 50 and kind != "identifier"):
+        return _factor(variable, places, texts, categorical)
+    return Column(replace(variable, kind=kind), _NO_VALUES)
+
+
+def encode(series: pd.Series, variable: Variable) -> Column:
+    """Identifiers, dates and free text that are not numbers come back with their kind and no values."""
+    if variable.kind == "non-numeric":
+        variable = variable.updated(kind=None)
+    if variable.kind in ("date", "text"):
+        return Column(variable, _NO_VALUES)
+    if (numbers := _as_numbers(series)) is not None:
+        return _from_numbers(variable, numbers)
+    if variable.kind == "identifier":
+        return Column(variable, _NO_VALUES)
+    if series.dtype.kind == "m":
+        return _from_numbers(replace(variable, unit="days"), (series / pd.Timedelta(days=1)).to_numpy(float))
+    if series.dtype.kind == "M" and not variable.is_factor:
+        return Column(replace(variable, kind="date"), _NO_VALUES)
+    if series.dtype == bool and variable.kind != "continuous":
+        return _factor(variable, series.to_numpy().view(np.int8), ["False", "True"], in_order=True)
+    categorical = isinstance(series.dtype, pd.CategoricalDtype)
+    if categorical and series.dtype.ordered:
+        variable = replace(variable, ordered=True)
+    return _from_text(variable, *distinct_texts(series), categorical)
+
+
+def as_factor(column: Column) -> Column:
+    return column if column.is_factor else _from_numbers(column.variable.updated(kind="categorical"), column.values)
+
+
+def decode(column: Column) -> Array | pd.Categorical:
+    """The column as pandas holds it: floats, or labels in their order."""
+    if not column.is_factor:
+        return column.values
+    return pd.Categorical.from_codes(column.values, list(column.levels), ordered=column.variable.ordered)

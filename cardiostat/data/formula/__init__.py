@@ -1,0 +1,1 @@
+"""R's formula language: parsed here, never run as Python."""

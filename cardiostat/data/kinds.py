@@ -1,0 +1,129 @@
+"""The rules that decide a column's kind. They are applied here and nowhere else."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from cardiostat.core.arrays import Array
+from cardiostat.data.variable import Kind
+
+MOST_CODES, ROWS_PER_CODE = 6, 3
+MAX_LEVELS = 1_000
+GLANCE = 200  # values that settle most columns without a look at the rest
+
+NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_ZERO_PADDED = re.compile(r"0[0-9]+(?:\.[0-9]+)?|[0-9]{16,}")  # or too long for a float to keep
+_CENSORED = re.compile(r"[<>≤≥]=?\s*([0-9]*[.,]?[0-9]+)")
+_MEASUREMENT = re.compile(r"[<>≤≥~$€£]?=?\s*[+-]?[0-9][0-9.,]*\s*[^0-9]{0,12}")
+_DIAGNOSIS = re.compile(r"[A-Z][0-9]{2}(?:\.?[0-9A-Z]{1,4})?")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE = re.compile(
+    rf"(?:\d{{4}}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d){{1,2}}|\d\d?[- ]?{_MONTH}[- ,]*(?:\d\d){{1,2}}"
+    rf"|{_MONTH} \d\d?,? \d{{4}})(?:[ T:,]+\d\d?:\d\d.*)?",
+    re.IGNORECASE,
+)
+_ID_WORDS = frozenset("id ids identifier mrn eid seqn ssn uuid ptid patid pid subjid usubjid".split())  # noqa: SIM905
+_ID_NAME = re.compile(r"(?:patient|pat|subject|participant|record|study|case|person)(?:id|no|nr|num|number)")
+_ID_IF_UNIQUE = frozenset({"patient", "subject", "participant", "record", "case", "no", "nr", "index", "row", "name"})
+_CODE_WORDS = re.compile(r"(?:icd|icd9|icd10|dx|diag|diagnosis|cpt|opcs|zip|postcode)[0-9]*")
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def named_like_id(name: str) -> bool:
+    words = _words(name)
+    return bool(words) and (not _ID_WORDS.isdisjoint(words) or _ID_NAME.fullmatch("".join(words)) is not None)
+
+
+def named_like_code(name: str) -> bool:
+    """Diagnosis and postal codes, unless the name says that it measures something about them."""
+    words = _words(name)
+    return any(map(_CODE_WORDS.fullmatch, words)) and all(
+        _CODE_WORDS.fullmatch(word) or word.isdigit() or word in ("code", "cm", "main", "primary", "secondary")
+        for word in words
+    )
+
+
+def are_codes(name: str, texts: Sequence[str]) -> bool:
+    """Would these digits lose something as numbers?"""
+    return named_like_code(name) or any(map(_ZERO_PADDED.fullmatch, texts))
+
+
+def _repeat_like_codes(distinct: Array, rows: int) -> bool:
+    return len(distinct) <= MOST_CODES and rows >= ROWS_PER_CODE * len(distinct) and not (distinct % 1).any()
+
+
+def _numbers_rows(name: str, present: Array) -> bool:
+    """Are these whole numbers a label for each row?"""
+    glance = present[:GLANCE]
+    if (glance % 1).any() or (
+        present.dtype.kind == "f" and len(pd.unique(glance)) == len(glance) and (present % 1).any()
+    ):
+        return False
+    if named_like_id(name):
+        return len(pd.unique(present)) > 2
+    if len(pd.unique(glance)) < len(glance):
+        return False
+    low, high = present.min(), present.max()
+    counted = len(present) >= 20 and high - low + 1 == len(present) and (low in (0, 1) or low > 1000)
+    return (counted or "".join(_words(name)) in _ID_IF_UNIQUE) and len(pd.unique(present)) == len(present) > 2
+
+
+def kind_of_numbers(name: str, values: Array) -> Kind:
+    glance = values[:GLANCE]
+    glance = glance[glance == glance]
+    if len(pd.unique(glance)) <= MOST_CODES:
+        distinct = pd.unique(values)
+        distinct = distinct[distinct == distinct]
+        if len(distinct) == 2:
+            return "binary"
+        if len(distinct) and _repeat_like_codes(distinct, int((values == values).sum())):
+            return "categorical"
+        glance = distinct
+    could_label = len(glance) and not (glance % 1).any()
+    if could_label and (named_like_id(name) or len(pd.unique(glance)) == len(glance)):
+        return "identifier" if _numbers_rows(name, values[values == values]) else "continuous"
+    return "continuous"
+
+
+def strays(name: str, texts: Sequence[str], counts: Array) -> list[str]:
+    """The entries that keep a column of measurements from being numbers; none if it is not such a column."""
+    numeric = np.array([NUMBER.fullmatch(text) is not None for text in texts], bool)
+    others = [text for text, is_number in zip(texts, numeric, strict=True) if not is_number]
+    if not others or are_codes(name, texts) or all(map(_DIAGNOSIS.fullmatch, others)):
+        return []
+    numbers = np.array([text for text, is_number in zip(texts, numeric, strict=True) if is_number], float)
+    rows = int(counts[numeric].sum())
+    if len(others) > 2 * MOST_CODES and all(map(_MEASUREMENT.fullmatch, others)):
+        return others
+    if not len(numbers):
+        return []
+    limits = [float(match[1].replace(",", ".")) for text in others if (match := _CENSORED.fullmatch(text))]
+    if _repeat_like_codes(numbers, rows):
+        # "0, 1, 2, >2" are bands; "1, 2, <0.5" are measurements.
+        return others if any(limit % 1 for limit in limits) else []
+    return others if limits or 2 * rows >= counts.sum() or len(numbers) > max(MOST_CODES, len(others)) else []
+
+
+def kind_of_text(name: str, texts: Sequence[str], counts: Array) -> Kind:
+    """From the distinct values of a column that is not all numbers, and how often each occurs."""
+    distinct, rows = len(texts), int(counts.sum())
+    if distinct > 2 and (named_like_id(name) and (distinct > MOST_CODES or distinct == rows)):
+        return "identifier"
+    if distinct and 2 * sum(DATE.fullmatch(text) is not None for text in texts[:GLANCE]) > min(distinct, GLANCE):
+        return "date"
+    if strays(name, texts, counts):
+        return "non-numeric"
+    wordy = sum(map(len, texts[:GLANCE])) > 40 * min(distinct, GLANCE)
+    if distinct > MAX_LEVELS or (distinct >= 8 and distinct > (0.5 if wordy or distinct > 50 else 0.8) * rows):
+        return "text" if any(" " in text for text in texts[:GLANCE]) else "identifier"
+    return "binary" if distinct == 2 else "categorical"
+
+
+def sort_key(text: str) -> tuple[int, float, str, str]:
+    """Numbers by value, then words by the alphabet whatever their case."""
+    return (0, float(text), text, "") if NUMBER.fullmatch(text) else (1, 0.0, text.casefold(), text.swapcase())

@@ -1,0 +1,90 @@
+"""The cells under a header into a cohort: the part that text files and spreadsheets share."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from cardiostat.core.errors import FileError
+from cardiostat.core.finding import Finding
+from cardiostat.core.words import plural, quoted
+from cardiostat.data.cohort import Cohort
+from cardiostat.data.frames import Names
+from cardiostat.data.kinds import NUMBER
+from cardiostat.data.readers.cells import read_cells, whole_if_possible
+from cardiostat.data.readers.notation import Notation, clean
+from cardiostat.data.readers.options import Options
+from cardiostat.data.readers.shape import Shape
+from cardiostat.data.variable import Variable
+
+FOOTER_WITHIN = 20
+_SUMMARY = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|median)\s*:?", re.IGNORECASE)
+
+
+def _blank(series: pd.Series) -> pd.Series:
+    if series.dtype.kind in "iufM":
+        return series.isna()
+    return series.isna() | series.map(lambda value: not str(value).strip(), na_action="ignore").eq(True)
+
+
+def _without_blank_rows(body: pd.DataFrame) -> pd.DataFrame:
+    blank = np.arange(len(body))
+    for key in sorted(body.columns, key=lambda key: body[key].dtype.kind not in "iuf"):
+        if not len(blank := blank[_blank(body[key].iloc[blank] if len(blank) < len(body) else body[key]).to_numpy()]):
+            return body
+    return body.drop(body.index[blank])
+
+
+def _without_footer(source: str, body: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
+    """Drop totals and notes under the table, which would pass for patients."""
+    dropped: list[str] = []
+    for row in body.iloc[: -min(len(body), FOOTER_WITHIN) : -1].itertuples(index=False):
+        cells = [(place, clean(str(value))) for place, value in enumerate(row) if not pd.isna(value)]
+        (place, first), *others = [(place, text) for place, text in cells if text]
+        note = not others and len(row) > 2 and first.startswith(("```", "#", "*")) | (first.count(" ") > 1)
+        if not (note or _SUMMARY.fullmatch(first)) or body.iloc[:, place].astype(str).eq(first).sum() > 1:
+            break
+        dropped.insert(0, first[:40])
+    message = (
+        f"The last {plural(len(dropped), 'row')} of '{source}' ({quoted(dropped)}) held no patient and went unread."
+    )
+    return (body.iloc[: -len(dropped)], [Finding("footer-rows", (), message)]) if dropped else (body, [])
+
+
+def _without_repeated_header(body: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    named = [place for place, name in enumerate(names) if name]
+    if len(named) < 2 or any(body[place].dtype.kind in "iuf" for place in named):
+        return body
+    return body[~np.logical_and.reduce([body[place].eq(names[place]).to_numpy(bool) for place in named])]
+
+
+def entry_for(name: str, options: Options) -> Variable:
+    """The user's codebook entry for this column, or an empty one."""
+    found = Names(options.codebook).find(name) if options.codebook else None
+    return Variable(name) if found is None else replace(options.codebook[found], name=name)
+
+
+def assemble(source: str, body: pd.DataFrame, shape: Shape, notation: Notation, options: Options) -> Cohort:
+    """``body`` has the columns 0, 1, 2 and so on, each either numbers or cells as typed."""
+    rows = len(body)
+    body, footer = _without_footer(source, _without_repeated_header(_without_blank_rows(body), shape.names))
+    if body.empty:
+        raise FileError(f"'{source}' has a header but no rows of data.")
+    codes = [float(code) for code in options.na if NUMBER.fullmatch(code)]
+    columns, entries = {}, []
+    for place, series in body.items():
+        name = shape.names[place] if place < len(shape.names) else ""
+        if not name and _blank(series).all():
+            continue
+        name = name or ("row_id" if place == 0 and series.is_unique else f"column_{place + 1}")
+        entry = entry_for(name, options)
+        if place < len(shape.units) and not entry.unit:
+            entry = replace(entry, unit=shape.units[place])
+        if series.dtype.kind in "iuf":
+            values = series.mask(series.isin(codes)).to_numpy() if codes else series.to_numpy()
+            columns[name] = whole_if_possible(values) if len(body) < rows else values
+        else:
+            columns[name], entry = read_cells(series, entry, notation, options.na)
+        entries.append(entry)
+    return Cohort(pd.DataFrame(columns, copy=False), entries, findings=(*shape.findings, *footer))

@@ -1,0 +1,114 @@
+"""Finding the table among the first rows of a sheet or a text file: its header, and any row of units."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from cardiostat.core.errors import FileError
+from cardiostat.core.finding import Finding
+from cardiostat.core.words import plural, quoted
+from cardiostat.data.readers.notation import MISSING, MISSING_AMONG_NUMBERS, UNIT, clean, is_number
+from cardiostat.data.readers.options import Options
+
+HEADER_WITHIN = 40
+SAMPLE_ROWS = 300
+Rows = Sequence[Sequence[str]]
+_GAPS = MISSING | MISSING_AMONG_NUMBERS
+
+
+@dataclass(frozen=True)
+class Shape:
+    """``names`` is empty where the header is; ``start`` is the index of the first row of data."""
+
+    names: list[str]
+    units: list[str]
+    start: int
+    findings: tuple[Finding, ...] = ()
+
+
+def _is_word(text: str) -> bool:
+    return text not in _GAPS and not is_number(text)
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _numeric_columns(rows: Rows) -> list[int]:
+    body = [row for row in rows if _filled(row) > 1] or rows
+    columns = enumerate(zip_longest(*body[len(body) // 2 :][:30], fillvalue=""))
+    return [index for index, cells in columns if sum(map(is_number, cells)) > sum(map(_is_word, cells))]
+
+
+def _cells(row: Sequence[str], columns: list[int]) -> list[str]:
+    return [row[index] for index in columns if index < len(row)]
+
+
+def _find_header(rows: Rows, numeric: list[int]) -> int:
+    top = rows[:HEADER_WITHIN]
+    if not numeric:
+        most = max(map(_filled, top))
+        return next(index for index, row in enumerate(top) if _filled(row) > 0.6 * most)
+    merit = [(sum(map(_is_word, row)), _filled(row)) for row in top]
+    best = merit.index(max(merit))
+    for index in range(best + 1, len(top)):
+        # Export details end at an empty row, and a row of group names repeats itself.
+        later = merit[index] == merit[best] and all(map(_is_word, _cells(top[index], numeric)))
+        if later and (not any(top[index - 1]) or len(set(top[index])) > len(set(top[best]))):
+            best = index
+    # A header that is mostly numbers, such as years, has fewer words than a title.
+    while _filled(top[best]) == 1 and best + 1 < len(top) and max(map(_filled, top[best + 1 :])) > 1:
+        best += 1
+    return best
+
+
+def _is_data(row: Sequence[str], numeric: list[int]) -> bool:
+    return 2 * sum(map(is_number, _cells(row, numeric))) > len(numeric)
+
+
+def _lacks_header(rows: Rows, header: int, numeric: list[int]) -> bool:
+    if any(_is_data(row, numeric) and _filled(row) >= max(3, _filled(rows[header]) / 2) for row in rows[:header]):
+        return True
+    if not numeric or any(map(_is_word, _cells(rows[header], numeric))):
+        return False
+    numbers = list(filter(is_number, rows[header]))
+    # Numbers make a header only as years or visits in rising order, beside a name that no row repeats.
+    rising = all(map(str.isdigit, numbers)) and sorted(set(numbers), key=int) == numbers and len(numbers) > 1
+    words = set(filter(_is_word, rows[header]))
+    return not (rising and words and not any(words.intersection(row) for row in rows[header + 1 :]))
+
+
+def _units(row: Sequence[str], numeric: list[int]) -> list[str]:
+    units = ["" if text in _GAPS else text.strip("()[]") for text in row]
+    given = [text for text in _cells(row, numeric) if text not in _GAPS]
+    known = [text for text in given if text[0] + text[-1] in ("()", "[]") or UNIT.fullmatch(text)]
+    return units if known and 2 * len(known) >= len(given) and not any(map(is_number, given)) else []
+
+
+def find_shape(source: str, rows: Rows, options: Options) -> Shape:
+    rows = [[clean(text) for text in row] for row in rows[: SAMPLE_ROWS + (options.skip or 0)]]
+    if not any(map(any, rows[options.skip :])):
+        raise FileError(f"'{source}' is empty" + (f" below row {options.skip}." if options.skip else "."))
+    if options.names:
+        return Shape(list(options.names), [], options.skip or 0)
+    numeric = _numeric_columns(rows)
+    if options.skip is None:
+        header = _find_header(rows, numeric)
+        if _lacks_header(rows, header, numeric):
+            first = next(row for row in rows if any(row))
+            raise FileError(
+                f"'{source}' seems to have no header: it starts with {quoted(first, 4)}. "
+                "Give the column names with names=, or pass skip=0 if the first row is the header."
+            )
+    else:
+        header = next(index for index in range(options.skip, len(rows)) if any(rows[index]))
+    names = [" ".join(name.split()) for name in rows[header]]
+    units = _units(rows[header + 1], numeric) if header + 1 < len(rows) else []
+    findings = []
+    if options.skip is None and any(map(any, rows[:header])):
+        message = f"The header of '{source}' is in row {header + 1}; the {plural(header, 'row')} above it went unread."
+        findings.append(Finding("title-rows", (), message))
+    if twice := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
+        raise FileError(f"The header of '{source}' has {quoted(twice)} more than once. Give each column its own name.")
+    return Shape(names, units, header + 1 + bool(units), tuple(findings))
