@@ -1,0 +1,3 @@
+from cardiostat.cli import main
+
+main()

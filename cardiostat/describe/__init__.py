@@ -1,0 +1,1 @@
+"""Table 1, tests, effect sizes and feature rankings."""

@@ -1,0 +1,74 @@
+"""One logistic model a feature, fitted in batches."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy import special
+
+from cardiostat.core.arrays import Array
+from cardiostat.data.column import Column
+from cardiostat.describe.ranking.scores import Score, amounts
+from cardiostat.stats import newton
+from cardiostat.stats.basis import condition
+from cardiostat.stats.estimate import critical, normal_deviate, normal_p
+from cardiostat.stats.logistic import fit_logistic
+
+BATCH_VALUES = 400_000
+
+
+def _wald(slope: float, error: float, gain: float) -> Score:
+    reach = critical(0.95) * error
+    return Score(slope, slope - reach, slope + reach, normal_p(slope / error), normal_deviate(gain, 1))
+
+
+def _alone(column: Column, base: Array, y: Array) -> Score:
+    """The careful way, for factors and for whatever a batch could not settle."""
+    rows = ~column.missing()
+    column, base, y = column.take(rows), base[:, rows], y[rows]
+    if len(column.levels) > 2:
+        own = (column.values == np.flatnonzero(column.counts())[1:, None]).astype(float)
+    else:
+        own = amounts(column)[None] / amounts(column).std(ddof=1)
+    fit, null = fit_logistic(np.vstack((base, own)), y), fit_logistic(base, y)
+    gain, df, slopes = max(null.deviance - fit.deviance, 0.0), fit.rank - null.rank, fit.coefficients[len(base) :]
+    if not df:
+        return Score(flag="aliased")
+    p, strength = special.chdtrc(df, gain), normal_deviate(gain, df)
+    if fit.separated[len(base) :].any():
+        return Score(p_value=p, strength=strength, flag="separation")
+    if len(column.levels) > 2:
+        return Score(float((slopes @ own).std(ddof=1)), p_value=p, strength=strength)
+    return _wald(slopes[0], math.sqrt(fit.covariance[-1, -1]), gain)
+
+
+def _batch(columns: Sequence[Column], base: Array, y: Array, null: newton.Fits) -> Iterator[Score | None]:
+    x = np.empty((len(columns), len(base) + 1, len(y)))
+    x[:, :-1] = base
+    present = np.array([~column.missing() for column in columns])
+    for row, column, known in zip(x[:, -1], columns, present, strict=True):
+        values = amounts(column)[known]
+        row[:] = 0.0
+        row[known] = (values - values.mean()) / values.std(ddof=1)
+    weights = None if present.all() else present.astype(float)
+    start = np.repeat(null.coefficients, len(columns), axis=0)
+    if weights is not None:
+        null = newton.fit(newton.Problem(base, y, weights), start)
+    fits = newton.fit(newton.Problem(x, y, weights), np.pad(start, ((0, 0), (0, 1))))
+    sound = fits.converged & (np.linalg.eigvalsh(fits.information)[:, 0] > 1e-9 * len(y))
+    for index, gain in enumerate(null.deviance - fits.deviance):
+        error = math.sqrt(np.linalg.inv(fits.information[index])[-1, -1]) if sound[index] else None
+        yield None if error is None else _wald(fits.coefficients[index, -1], error, gain)
+
+
+def screen(columns: Sequence[Column], y: Array, adjusters: Array | None = None) -> Iterator[Score]:
+    """``adjusters`` is a design (terms × rows, intercept first) that every model holds too."""
+    y = y.astype(float)
+    base = np.ones((1, len(y))) if adjusters is None else condition(adjusters, True).columns
+    null = newton.fit(newton.Problem(base, y), np.zeros((1, len(base))))
+    size = max(1, min(64, BATCH_VALUES // (len(y) * (len(base) + 1))))
+    for start in range(0, len(columns), size):
+        some = columns[start : start + size]
+        batched = _batch([column for column in some if len(column.levels) <= 2], base, y, null)
+        for column in some:
+            yield (next(batched) if len(column.levels) <= 2 else None) or _alone(column, base, y)

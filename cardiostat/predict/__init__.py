@@ -1,0 +1,1 @@
+"""Prediction models, judged on patients that they have not seen."""

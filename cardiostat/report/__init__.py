@@ -1,0 +1,1 @@
+"""Results put together as a document."""

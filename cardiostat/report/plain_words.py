@@ -1,0 +1,76 @@
+"""What the results of ``analyze`` say, in sentences."""
+
+import math
+from typing import Any
+
+from cardiostat.core.numbers import Percent, phrase, ratio_decimals, with_interval
+from cardiostat.core.words import join, plural
+from cardiostat.data.outcome import Outcome
+from cardiostat.describe.ranking.result import Ranking
+from cardiostat.models.effects import EffectTable
+from cardiostat.predict.comparison import Comparison
+from cardiostat.predict.learners import LEARNERS
+
+NAMED = 5
+TOO_GOOD = 0.98
+
+
+def about_cohort(outcome: Outcome) -> str:
+    counts = outcome.column.counts()
+    share = phrase(Percent(100 * counts[1] / counts.sum()))
+    return (
+        f"Of {plural(counts.sum(), 'patient')}, {counts[1]:,} ({share}%) had the event: "
+        f"{outcome.name} = {outcome.event}."
+    )
+
+
+def about_ranking(ranking: Ranking) -> str:
+    frame = next(iter(ranking.frames.values())).sort_values("rank", kind="stable")
+    clear, tested = frame[frame["q_value"] < 0.05], plural(frame["q_value"].count(), "feature")
+    if clear.empty:
+        return f"Taken one at a time, none of {tested} was associated with the outcome at a false discovery rate of 5%."
+
+    def described(row: Any) -> str:
+        if row.unsigned:
+            return f"{row.label} (risk differs by level)"
+        return (
+            f"{row.label} ({'more' if row.score > 0 else 'fewer'} "
+            f"events{'' if isinstance(row.level, str) else ' when higher'})"
+        )
+
+    return (
+        f"Taken one at a time, {len(clear)} of {tested} went with the outcome at a false discovery rate of 5%. "
+        f"The strongest were: {'; '.join(map(described, clear.head(NAMED).itertuples()))}."
+    )
+
+
+def about_effects(effects: EffectTable) -> str:
+    model, parent, reference, found = effects.models[-1], "", {}, []
+    for row in effects.rows:
+        if row.effects.get(model) and row.effects[model].reference:
+            reference[row.variable] = row.label
+    for row in effects.rows:
+        parent, effect = parent if row.indent else row.label, row.effects.get(model)
+        if effect and effect.p_value < 0.05 and not math.isnan(effect.estimate):
+            label = f"{parent}, {row.label} against {reference.get(row.variable)}" if row.indent else row.label
+            decimals = ratio_decimals(effect.conf_low, effect.conf_high)
+            parts = with_interval(effect.estimate, effect.conf_low, effect.conf_high, decimals, ratio=True)
+            found.append((effect.p_value, phrase(label, ": ", *parts)))
+    if not found:
+        return f"No {model} odds ratio differed clearly from 1. That does not show that there is no effect."
+    clearest = "; ".join(text for _, text in sorted(found)[:NAMED])
+    return (
+        f"The clearest {model} odds ratios (95% CI) were: {clearest}. These are associations, and need not be causes."
+    )
+
+
+def about_prediction(comparison: Comparison) -> str:
+    areas = comparison.tidy().query("metric == 'auc'")
+    each = (
+        phrase(*with_interval(row.estimate, row.conf_low, row.conf_high), " for ", LEARNERS[row.model].title.lower())
+        for row in areas.itertuples()
+    )
+    text = f"In held-out patients, the AUC (95% CI) was {join(each)}; 0.5 is chance and 1 is perfect."
+    if areas["estimate"].max() > TOO_GOOD:
+        text += " So high a figure often means that a predictor restates the outcome, or was recorded after it."
+    return text

@@ -1,0 +1,78 @@
+import re
+import sys
+
+import docx
+import pytest
+
+from cardiostat.cli import main
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Run the command line; give what it printed, or its error."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["cardiostat", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return " ".join((stop.value.code or capsys.readouterr().out).split())
+
+    return call
+
+
+@pytest.fixture
+def file(cleveland, tmp_path):
+    data = cleveland.data.rename(columns={"chol": "LDL-C, fasting", "cad": "Cath"})
+    data.assign(Cath=data["Cath"].map({"yes": "Cad", "no": "Normal"})).head(120).to_csv(
+        tmp_path / "cohort.csv", index=False
+    )
+    return tmp_path / "cohort.csv"
+
+
+def test_demo_writes_both_reports(run, tmp_path):
+    assert "Crude and adjusted odds ratios" in run("demo", "--out", "out")
+    html = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert html.count('src="data:image/png') >= 2
+    assert not re.search(r'(src|href)="(?!data:)', html)
+    word = docx.Document(tmp_path / "out/report.docx")
+    assert (len(word.tables), len(word.inline_shapes)) == (html.count("<table>"), html.count("<img"))
+
+
+def test_analyze_asks_for_the_event_and_then_for_confounders(run, file):
+    assert 'Pass --event "Cad" or --event "Normal"' in run("analyze", file, "--outcome", "Cath")
+    printed = run("analyze", file, "--outcome", "Cath", "--event", "cad")
+    assert "Crude odds ratios" in printed
+    assert "with --adjust" in printed
+
+
+def test_analyze_with_named_variables(run, file):
+    printed = run(
+        "analyze",
+        file,
+        "--outcome",
+        "oldpeak > 1",
+        "--vars",
+        "LDL-C, fasting",
+        "--vars",
+        "cp,thal",
+        "--adjust",
+        "age,sex",
+    )
+    assert "allow for age and sex" in printed
+    assert "trestbps" not in printed
+
+
+def test_single_tables(run, file, tmp_path):
+    assert "Characteristics by Cath" in run("table1", file, "--by", "cath", "--out", "table1.md")
+    assert "| age |" in (tmp_path / "table1.md").read_text(encoding="utf-8")
+    assert "Agreement" in run("rank", file, "--outcome", "Cath", "--event", "Cad", "--method", "auc,chisq")
+
+
+def test_mistakes_get_a_message(run, file):
+    assert "Did you mean 'cohort.csv'" in run("table1", "cohort.cvs")
+    assert "Did you mean 'Cath'" in run("table1", file, "--by", "Cat")
+    assert "Cannot read" in run("table1", file.parent)
+    before = file.read_bytes()
+    assert "would overwrite" in run("table1", file, "--out", file)
+    assert file.read_bytes() == before

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from scipy import optimize, special
+
+from cardiostat.stats import newton
+from cardiostat.stats.logistic import fit_logistic
+
+
+@pytest.fixture
+def data(rng):
+    x = np.vstack((np.ones(400), rng.normal(size=(4, 400))))
+    return x, (rng.random(400) < special.expit([-0.5, 1, -1, 0.3, 0] @ x)).astype(float)
+
+
+def assert_as_statsmodels(fits, index, x, y, kept=slice(None), **options):
+    peer = sm.GLM(y, x.T, sm.families.Binomial(), **options).fit(tol=1e-13)
+    np.testing.assert_allclose(fits.coefficients[index][kept], peer.params, atol=1e-8)
+    np.testing.assert_allclose(np.linalg.inv(fits.information[index][kept][:, kept]), peer.cov_params(), atol=1e-7)
+    assert fits.deviance[index] == pytest.approx(peer.deviance)
+
+
+def test_many_weightings_at_once(data, rng):
+    x, y = data
+    weights = rng.poisson(1, (6, len(y))).astype(float)
+    fits = newton.fit(newton.Problem(x, y, weights), np.zeros((6, 5)))
+    for index, own in enumerate(weights):
+        assert_as_statsmodels(fits, index, x, y, freq_weights=own)
+
+
+def test_many_subsets_at_once(data):
+    x, y = data
+    free = np.array([[1, 1, 0, 0, 0], [1, 0, 1, 1, 0], [1, 1, 1, 1, 1]], bool)
+    fits = newton.fit(newton.Problem(x, y), np.zeros((3, 5)), free)
+    for index, kept in enumerate(free):
+        assert_as_statsmodels(fits, index, x[kept], y, kept)
+
+
+def test_many_designs_from_a_bad_start(data):
+    x, y = data
+    designs = np.stack([x[[0, term]] for term in range(1, 5)])
+    fits = newton.fit(newton.Problem(designs, y, offset=x[1] / 2), np.full((4, 2), 6.0))
+    for index, design in enumerate(designs):
+        assert_as_statsmodels(fits, index, design, y, offset=x[1] / 2)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_separation_is_what_a_linear_programme_finds(seed):
+    rng = np.random.default_rng(seed)
+    x = np.vstack((np.ones(24), rng.random((4, 24)) < 0.25, rng.normal(size=(seed % 3, 24))))
+    y = (rng.random(24) < special.expit(2 * x[1] - x[2])).astype(float)
+    fit = fit_logistic(x, y)
+    signed = (x[~fit.aliased] * (2 * y - 1)).T
+
+    def unbounded(direction):
+        return optimize.linprog(-direction, -signed, np.zeros(24), bounds=(-1, 1)).fun < -1e-7
+
+    expected = [unbounded(unit) or unbounded(-unit) for unit in np.eye(signed.shape[1])]
+    assert fit.separated[~fit.aliased].tolist() == expected

@@ -1,0 +1,66 @@
+"""What holds for every result."""
+
+import re
+
+import pandas as pd
+import pytest
+
+import cardiostat as cs
+
+TEST = "estimate conf_low conf_high statistic df p_value n method"
+EFFECTS = "variable level model estimate conf_low conf_high p_value n events"
+RESULTS = {
+    "table1": (lambda d: cs.table1("~ . | cad", d), "variable level group stat value method"),
+    "rank_features": (
+        lambda d: cs.rank_features("cad ~ .", d),
+        "variable level score conf_low conf_high p_value q_value n rank",
+    ),
+    "glm": (
+        lambda d: cs.glm("cad ~ ns(age, 3) + sex * cp", d),
+        "term variable level estimate std_error conf_low conf_high p_value",
+    ),
+    "table2": (lambda d: cs.table2("cad ~ age * sex + thal", d), EFFECTS),
+    "compare_models": (
+        lambda d: cs.compare_models("cad ~ .", d, models=["logistic"]),
+        "model metric estimate conf_low conf_high",
+    ),
+    **{
+        name: (lambda d, name=name, formula=formula: getattr(cs, name)(formula, d), TEST)
+        for formula, names in {
+            "age ~ cad": "t_test wilcox_test cohens_d hedges_g",
+            "age ~ thal": "oneway_test kruskal_test",
+            "exang ~ cad": "chisq_test fisher_test cramers_v mcnemar_test",
+            "age ~ chol": "cor_test",
+        }.items()
+        for name in names.split()
+    },
+}
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_contract(name, cleveland, tmp_path):
+    analyse, columns = RESULTS[name]
+    data = cleveland.data.copy()
+    result = analyse(data)
+    pd.testing.assert_frame_equal(data, cleveland.data)
+    assert isinstance(result, cs.Result)
+    assert list(result.tidy().columns) == columns.split()
+    pd.testing.assert_frame_equal(result.tidy(), analyse(data).tidy())
+    assert len(result.glance()) == 1
+    assert result.methods().endswith(".")
+    assert all(
+        isinstance(finding, cs.Finding) and finding.message in " ".join(repr(result).split())
+        for finding in result.findings
+    )
+    for text in (repr(result), result._repr_html_(), result.table().to_markdown()):
+        assert not re.search(r"\b(nan|None|inf)\b", text)
+    assert result.save(tmp_path / "result.docx").stat().st_size > 0
+    if hasattr(result, "plot"):
+        assert result.plot()._repr_png_().startswith(b"\x89PNG")
+
+
+def test_report_stays_a_function_once_its_package_is_imported():
+    import cardiostat.report.document
+
+    assert cs.report is not cardiostat.analyze
+    assert callable(cs.report)
