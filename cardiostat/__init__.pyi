@@ -21,6 +21,7 @@ from .describe.association_tests import (
     fisher_test as fisher_test,
     mcnemar_test as mcnemar_test,
 )
+from .describe.audit import audit as audit
 from .describe.location_tests import (
     cohens_d as cohens_d,
     hedges_g as hedges_g,
@@ -28,6 +29,15 @@ from .describe.location_tests import (
     oneway_test as oneway_test,
     t_test as t_test,
     wilcox_test as wilcox_test,
+)
+from .describe.pictures import (
+    plot_bars as plot_bars,
+    plot_box as plot_box,
+    plot_correlation as plot_correlation,
+    plot_histogram as plot_histogram,
+    plot_missing as plot_missing,
+    plot_swarm as plot_swarm,
+    plot_violin as plot_violin,
 )
 from .describe.ranking import rank_features as rank_features
 from .describe.table1 import table1 as table1

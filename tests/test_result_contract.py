@@ -10,6 +10,11 @@ import cardiostat as cs
 TEST = "estimate conf_low conf_high statistic df p_value n method"
 EFFECTS = "variable level model estimate conf_low conf_high p_value n events"
 RESULTS = {
+    "audit": (
+        lambda d: cs.audit("cad ~ .", d),
+        "variable kind n missing missing_event missing_no_event p_missing distinct min max outliers",
+    ),
+    "flow": (lambda d: cs.Cohort(d).exclude("ca > 2").flow(), "reason excluded unknown remaining"),
     "table1": (lambda d: cs.table1("~ . | cad", d), "variable level group stat value method"),
     "rank_features": (
         lambda d: cs.rank_features("cad ~ .", d),

@@ -22,6 +22,11 @@ Folder = Annotated[Path, Option(help="The folder for the report.", metavar="DIR"
 Save = Annotated[
     Path | None, Option("--out", help="Also save the table, in the format of this file's suffix.", metavar="FILE")
 ]
+Codebook = Annotated[Path | None, Option(help="An edited codebook.", metavar="FILE", rich_help_panel=_READING)]
+Sheet = Annotated[str | None, Option(help="A workbook's sheet, by name or number.", rich_help_panel=_READING)]
+Catalog = Annotated[
+    Path | None, Option(help="SAS's catalogue of value labels.", metavar="FILE", rich_help_panel=_READING)
+]
 Names = Annotated[str | None, Option(help="Column names, for a file without a header.", rich_help_panel=_READING)]
 Na = Annotated[list[str] | None, Option(help="Another value that means missing.", rich_help_panel=_READING)]
 Sep = Annotated[str | None, Option(help="The separator.", rich_help_panel=_READING)]

@@ -13,6 +13,7 @@ from cardiostat.cli import arguments as a, in_shell_terms
 from cardiostat.core.errors import FileError
 
 DEFAULT_FOLDER = Path("cardiostat-report")
+REPORTS = ("report.html", "report.docx")
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
@@ -31,6 +32,9 @@ def _about(
 
 def _read(
     file: a.File,
+    codebook: a.Codebook = None,
+    sheet: a.Sheet = None,
+    catalog: a.Catalog = None,
     names: a.Names = None,
     na: a.Na = None,
     sep: a.Sep = None,
@@ -38,8 +42,9 @@ def _read(
     skip: a.Skip = None,
     encoding: a.Encoding = None,
 ) -> "cs.Cohort":
+    layout: dict[str, Any] = {"sheet": sheet, "sep": sep, "decimal": decimal, "skip": skip, "encoding": encoding}
     listed = [name.strip() for name in names.split(",")] if names else None
-    return cs.read_data(file, names=listed, na=na or (), sep=sep, decimal=decimal, skip=skip, encoding=encoding)  # type: ignore[arg-type]
+    return cs.read_data(file, codebook=codebook or (), catalog=catalog, names=listed, na=na or (), **layout)
 
 
 def _file_command(command: Callable[..., None]) -> Callable[..., None]:
@@ -49,19 +54,19 @@ def _file_command(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**given: Any) -> None:
-        out, file = given.get("out"), given["file"]
-        targets = [out, *(out / name for name in REPORTS)] if out else []
-        if file.exists() and any(target.exists() and target.samefile(file) for target in targets):
-            raise FileError(f"Writing to '{out}' would overwrite the data. Choose another name for --out.")
+        out, inputs = (
+            given.get("out"),
+            [file for name in ("file", "codebook") if (file := given[name]) and file.exists()],
+        )
+        for target in (out, *(out / name for name in REPORTS)) if out else ():
+            if target.exists() and any(map(target.samefile, inputs)):
+                raise FileError(f"Writing to '{target}' would overwrite an input. Choose another name for --out.")
         command(_read(**{name: given.pop(name) for name in reading}), **given)
 
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *reading.values())]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return app.command()(run)
-
-
-REPORTS = ("report.html", "report.docx")
 
 
 def _publish(report: "cs.Report", folder: Path) -> None:
@@ -141,3 +146,31 @@ def rank(
     methods: Any = a.columns(method, cohort) or "spearman"
     kinds = _kinds(cohort, categorical, continuous)
     _show(cs.rank_features(formula, cohort, method=methods, event=event, by_level=by_level, **kinds), out)
+
+
+@_file_command
+def audit(
+    cohort: "cs.Cohort",
+    outcome: Annotated[str | None, typer.Option(help="The outcome's column, if there is one.", metavar="COL")] = None,
+    event: a.Event = None,
+    variables: a.Vars = None,
+    out: a.Save = None,
+    categorical: a.Categorical = None,
+    continuous: a.Continuous = None,
+) -> None:
+    """Print what is wrong with the data."""
+    formula = f"{a.term(outcome, cohort) if outcome else ''} ~ {a.terms(variables, cohort)}"
+    _show(cs.audit(formula, cohort, event=event, **_kinds(cohort, categorical, continuous)), out)
+
+
+@_file_command
+def codebook(
+    cohort: "cs.Cohort",
+    out: Annotated[Path, typer.Option(help="The file to write: .csv or .xlsx.", metavar="FILE")] = Path("codebook.csv"),
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+) -> None:
+    """Write the inferred codebook, to be edited and passed back with --codebook."""
+    if out.exists() and not force:
+        raise FileError(f"'{out}' exists, and may hold your edits. Choose another name with --out, or pass --force.")
+    book = cohort.codebook
+    print(f"{book}\n\nWrote {book.save(out)}")

@@ -1,18 +1,21 @@
 """The codebook: labels, units, kinds and levels of a cohort's variables."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from cardiostat.core.errors import OptionError, suggest
+from cardiostat.core.files import PathLike
 from cardiostat.core.table import Row, Table, cell, header
 from cardiostat.core.words import join
 from cardiostat.data.variable import Variable, level_text
 from cardiostat.tables.rendered import RenderedTable
 
-Entries = Mapping[str, Variable | Mapping[str, Any]] | Iterable[Variable]
+Entries = Mapping[str, Variable | Mapping[str, Any]] | Iterable[Variable] | PathLike
 
 
 class _UnknownVariableError(OptionError, KeyError):
@@ -20,7 +23,7 @@ class _UnknownVariableError(OptionError, KeyError):
 
 
 class Codebook(Mapping[str, Variable]):
-    """An unchangeable mapping from column names to their :class:`Variable` entries.
+    """An unchangeable mapping from column names to their :class:`Variable` entries, or one read from its file.
 
     >>> book = Codebook({"sbp": {"label": "Systolic pressure", "unit": "mmHg", "missing": [999]}})
     >>> book.update("sbp", range=(60, 260))["sbp"].range
@@ -28,6 +31,10 @@ class Codebook(Mapping[str, Variable]):
     """
 
     def __init__(self, entries: Entries = ()) -> None:
+        if isinstance(entries, str | os.PathLike):
+            from cardiostat.data.readers import load_codebook
+
+            entries = load_codebook(entries)
         if isinstance(entries, Mapping):
             entries = [
                 entry if isinstance(entry, Variable) else Variable(name).updated(**entry)
@@ -52,6 +59,12 @@ class Codebook(Mapping[str, Variable]):
     def update(self, name: str, /, **changes: Any) -> "Codebook":
         """A new codebook with these fields of one variable changed."""
         return Codebook({**self._entries, name: self[name].updated(**changes)})
+
+    def save(self, path: PathLike) -> Path:
+        """Write the codebook as CSV or Excel, to be edited and passed back as ``codebook=``."""
+        from cardiostat.data.readers.codebook_file import write_codebook
+
+        return write_codebook(self, path)
 
     def tidy(self) -> pd.DataFrame:
         """One row a variable, one column a field."""

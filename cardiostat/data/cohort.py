@@ -1,8 +1,12 @@
-"""A cohort: patients' data with their codebook."""
+"""A cohort: patients' data with their codebook.
 
-from collections.abc import Iterable, Mapping
+The verbs import their work when called, because it evaluates formulas, which need this module first.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from functools import reduce
+from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
@@ -11,12 +15,15 @@ from cardiostat.core.finding import Finding
 from cardiostat.core.words import plural
 from cardiostat.data.codebook import Codebook, Entries
 from cardiostat.data.encode import decode, encode
+from cardiostat.data.flow import Flow, Step
 from cardiostat.data.frames import Names, as_frame
 from cardiostat.data.variable import Variable
 
+OutlierRule = Literal["iqr", "range", "mahalanobis"]
+
 
 class Cohort:
-    """A DataFrame (``data``) with its ``codebook``. Nothing changes a cohort: each verb returns a new one.
+    """A DataFrame (``data``) with its ``codebook`` and its ``log`` of cleaning. Each verb returns a new cohort.
 
     Coded values take their labels, and the codebook's missing codes become missing.
 
@@ -25,9 +32,11 @@ class Cohort:
     ['male', 'female', nan]
     """
 
-    def __init__(self, data: Any, codebook: Entries = (), *, findings: Iterable[Finding] = ()) -> None:
+    def __init__(
+        self, data: Any, codebook: Entries = (), *, log: Iterable[Step] = (), findings: Iterable[Finding] = ()
+    ) -> None:
         self.data: pd.DataFrame = as_frame(data)
-        self.findings = tuple(findings)
+        self.log, self.findings = tuple(log), tuple(findings)
         self._declared: dict[str, Variable] = {}
         names = Names(self.data.columns)
         for entry in Codebook(codebook).values():
@@ -53,8 +62,16 @@ class Cohort:
         """An entry for every column: what was declared, completed from the data."""
         return Codebook(encode(self.data[name], self.declared(name)).variable for name in self.data.columns)
 
+    def changed(
+        self, data: pd.DataFrame, step: Step, entries: Iterable[Variable] = (), findings: Iterable[Finding] = ()
+    ) -> "Cohort":
+        """The cohort after one step. Kinds are settled first, so that fewer rows cannot change them."""
+        settled = self.codebook if step.excluded else self._declared
+        book = {**settled, **{entry.name: entry for entry in entries}}
+        return Cohort(data, book, log=(*self.log, step), findings=(*self.findings, *findings))
+
     def declare(self, name: str, /, **fields: Any) -> "Cohort":
-        """A cohort with these codebook fields set for one variable.
+        """Set these codebook fields of one variable.
 
         >>> import cardiostat as cs
         >>> cs.datasets.cleveland().declare("chol", label="Cholesterol").codebook["chol"].title_with_unit
@@ -62,7 +79,133 @@ class Cohort:
         """
         name = Names(self.data.columns).get(name)
         entries = self._declared | {name: self.declared(name).updated(**fields)}
-        return Cohort(self.data, entries, findings=self.findings)
+        return Cohort(self.data, entries, log=self.log, findings=self.findings)
+
+    def exclude(
+        self, condition: str, reason: str | None = None, *, missing: Literal["keep", "exclude"] = "keep"
+    ) -> "Cohort":
+        """Drop the rows that meet a condition. Rows for which it is not known are counted, and kept by default.
+
+        >>> import cardiostat as cs
+        >>> len(cs.datasets.cleveland().exclude("age < 40", reason="Under 40"))
+        288
+        """
+        from cardiostat.data.cleaning import rows
+
+        return rows.exclude(self, condition, reason, missing)
+
+    def drop_duplicates(self, on: str | Iterable[str] | None = None) -> "Cohort":
+        """Keep the first of the rows that agree in every column, or in the columns ``on``.
+
+        >>> len(Cohort({"id": ["a", "a", "b"], "age": [50, 50, 61]}).drop_duplicates())
+        2
+        """
+        from cardiostat.data.cleaning import rows
+
+        return rows.drop_duplicates(self, on)
+
+    def drop_outliers(
+        self,
+        variables: str | Iterable[str] | None = None,
+        *,
+        method: OutlierRule = "iqr",
+        k: float = 1.5,
+        alpha: float = 0.001,
+    ) -> "Cohort":
+        """Drop rows with an outlier in the variables (by default, all continuous ones), judged on all rows together.
+
+        ``"iqr"`` uses ``k`` interquartile ranges beyond the quartiles (Tukey, Exploratory Data Analysis, 1977);
+        ``"range"`` the codebook's plausible range; ``"mahalanobis"`` the χ² quantile 1 − ``alpha``.
+
+        >>> import cardiostat as cs
+        >>> len(cs.datasets.cleveland().drop_outliers("chol"))
+        298
+        """
+        from cardiostat.data.cleaning import outliers
+
+        return outliers.drop(self, variables, method, k, alpha)
+
+    def cap_outliers(
+        self,
+        variables: str | Iterable[str] | None = None,
+        *,
+        method: OutlierRule = "iqr",
+        k: float = 1.5,
+        alpha: float = 0.001,
+    ) -> "Cohort":
+        """Move the outliers of :meth:`drop_outliers` to their limits, and keep their rows.
+
+        >>> import cardiostat as cs
+        >>> round(float(cs.datasets.cleveland().cap_outliers("chol")["chol"].max()))
+        371
+        """
+        from cardiostat.data.cleaning import outliers
+
+        return outliers.cap(self, variables, method, k, alpha)
+
+    def derive(self, **expressions: str) -> "Cohort":
+        """Compute columns in the formula language. Each may use the ones before it.
+
+        >>> Cohort({"weight": [81], "height": [180]}).derive(bmi="weight / (height / 100)^2")["bmi"].round(1).tolist()
+        [25.0]
+        """
+        from cardiostat.data.cleaning import columns
+
+        return reduce(lambda cohort, pair: columns.derive(cohort, *pair), expressions.items(), self)
+
+    def cut(
+        self,
+        name: str,
+        breaks: Sequence[float] | None = None,
+        *,
+        labels: Sequence[str] | None = None,
+        right: bool = False,
+        into: str | None = None,
+    ) -> "Cohort":
+        """Band a measurement at ``breaks`` or at the codebook's cut points, in place or ``into`` a new column.
+
+        A value on a break goes to the band above it, or below with ``right=True``. The outer bands are open.
+
+        >>> import cardiostat as cs
+        >>> cs.datasets.cleveland().cut("age", [50, 65]).codebook["age"].levels
+        ('<50', '50 to <65', '≥65')
+        """
+        from cardiostat.data.cleaning import columns
+
+        return columns.cut(self, name, breaks, labels, right, into)
+
+    def recode(self, name: str, mapping: Mapping[Any, Any], *, into: str | None = None) -> "Cohort":
+        """Replace values, in place or ``into`` a new column. ``None`` makes a value missing; the rest stay.
+
+        >>> import cardiostat as cs
+        >>> scan = {"fixed defect": "abnormal", "reversible defect": "abnormal"}
+        >>> cs.datasets.cleveland().recode("thal", scan).codebook["thal"].levels
+        ('normal', 'abnormal')
+        """
+        from cardiostat.data.cleaning import columns
+
+        return columns.recode(self, name, mapping, into)
+
+    def join(self, other: "Data", on: str | Iterable[str], *, how: Literal["left", "inner"] = "left") -> "Cohort":
+        """Add another table's columns by identifier. Duplicate or mostly unmatched identifiers are refused.
+
+        >>> Cohort({"id": ["a", "b"]}).join({"id": ["b", "a"], "ldl": [3.1, 4.2]}, on="id")["ldl"].tolist()
+        [4.2, 3.1]
+        """
+        from cardiostat.data.cleaning import join
+
+        return join.join(self, as_cohort(other), on, how)
+
+    def flow(self) -> Flow:
+        """The participant flow: a table of exclusions, whose ``plot()`` is the STROBE diagram.
+
+        von Elm and others, Lancet 2007;370:1453-1457.
+
+        >>> import cardiostat as cs
+        >>> cs.datasets.cleveland().exclude("age < 40", reason="Under 40").flow().tidy()["remaining"].tolist()
+        [303, 288]
+        """
+        return Flow(self.log, len(self), self.findings)
 
     def __len__(self) -> int:
         return len(self.data)

@@ -30,7 +30,7 @@ class Column:
 
     @property
     def levels(self) -> tuple[str, ...]:
-        return self.variable.levels
+        return self.variable.levels if self.is_factor else ()
 
     @property
     def is_factor(self) -> bool:

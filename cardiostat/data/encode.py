@@ -7,17 +7,13 @@ import pandas as pd
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError
-from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.words import plural, quoted
 from cardiostat.data import kinds
 from cardiostat.data.column import Column, code_type
 from cardiostat.data.variable import Variable, level_text
 
+GLANCE_FOR_TEXT = 3_000
 _NO_VALUES = np.empty(0)
-
-
-def _noting(variable: Variable, code: str, message: str) -> Variable:
-    return replace(variable, findings=distinct((*variable.findings, Finding(code, (variable.name,), message))))
 
 
 def _as_numbers(series: pd.Series) -> Array | None:
@@ -45,9 +41,9 @@ def _too_many_levels(name: str, count: int) -> DataError:
     )
 
 
-def _factor(variable: Variable, places: Array, texts: list[str], in_order: bool) -> Column:
-    """``texts`` may repeat, and an empty one is missing."""
-    known = variable.positions()
+def _factor(variable: Variable, places: Array, texts: list[str], in_order: bool, raw: bool = False) -> Column:
+    """``texts`` may repeat, and an empty one is missing. ``raw`` values are codes rather than labels."""
+    known = variable.positions(codes_first=raw)
     new = list(dict.fromkeys(text for text in texts if text and text not in known))
     if len(new) > kinds.MAX_LEVELS:
         raise _too_many_levels(variable.name, len(new))
@@ -60,8 +56,7 @@ def _factor(variable: Variable, places: Array, texts: list[str], in_order: bool)
     if not in_order:
         new.sort(key=kinds.sort_key)
     if variable.levels and new:
-        variable = _noting(
-            variable,
+        variable = variable.noting(
             "out-of-range",
             f"'{variable.name}' has {quoted(new)}, which the codebook does not list; each was kept as a level. "
             "Add it to the codebook's levels or missing codes.",
@@ -76,9 +71,8 @@ def _factor(variable: Variable, places: Array, texts: list[str], in_order: bool)
 
 
 def _from_numbers(variable: Variable, values: Array) -> Column:
-    codes = [float(code) for code in variable.missing if kinds.NUMBER.fullmatch(code)]
-    if codes:
-        values = np.where(np.isin(values, codes), np.nan, values)
+    for low, high in variable.missing_spans():
+        values = np.where((values >= low) & (values <= high), np.nan, values)
     inferred = variable.kind is None and not variable.levels
     if variable.kind is None:
         with np.errstate(invalid="ignore"):
@@ -89,13 +83,13 @@ def _from_numbers(variable: Variable, values: Array) -> Column:
     places, numbers = pd.factorize(values)
     if len(numbers) > kinds.MAX_LEVELS:
         raise _too_many_levels(variable.name, len(numbers))
-    column = _factor(variable, places, list(map(level_text, numbers)), in_order=False)
+    column = _factor(variable, places, list(map(level_text, numbers)), in_order=False, raw=True)
     if inferred and len(numbers) > 2:
         message = (
             f"'{variable.name}' has only the whole numbers {', '.join(column.levels)}, so they were taken as "
             f'categories. Pass continuous=["{variable.name}"] if they are amounts.'
         )
-        return Column(_noting(column.variable, "coded-as-category", message), column.values)
+        return Column(column.variable.noting("coded-as-category", message), column.values)
     return column
 
 
@@ -104,7 +98,7 @@ def _non_numeric(variable: Variable, strays: list[str], rows: int) -> Column:
         f"'{variable.name}' should hold numbers, but has {quoted(sorted(strays), 4)} in {plural(rows, 'row')}. "
         "Replace each with a number, or list it among the codebook's missing codes."
     )
-    return Column(_noting(replace(variable, kind="non-numeric"), "non-numeric", message), _NO_VALUES)
+    return Column(replace(variable, kind="non-numeric").noting("non-numeric", message), _NO_VALUES)
 
 
 def _from_text(variable: Variable, places: Array, texts: list[str], categorical: bool) -> Column:
@@ -148,6 +142,12 @@ def encode(series: pd.Series, variable: Variable) -> Column:
         return Column(replace(variable, kind="date"), _NO_VALUES)
     if series.dtype == bool and variable.kind != "continuous":
         return _factor(variable, series.to_numpy().view(np.int8), ["False", "True"], in_order=True)
+    long = variable.kind is None and len(series) > 10 * GLANCE_FOR_TEXT
+    if long and len(distinct_texts(series.iloc[:GLANCE_FOR_TEXT])[1]) > kinds.MAX_LEVELS:
+        # The first rows show an identifier or free text, and spare us a pass over a million distinct values.
+        glance = _from_text(variable, *distinct_texts(series.iloc[:GLANCE_FOR_TEXT]), categorical=False)
+        if glance.variable.kind in ("identifier", "text", "date") and not len(glance.values):
+            return glance
     categorical = isinstance(series.dtype, pd.CategoricalDtype)
     if categorical and series.dtype.ordered:
         variable = replace(variable, ordered=True)

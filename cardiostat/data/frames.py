@@ -3,17 +3,36 @@
 import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
-from cardiostat.core.errors import DataError, FormulaError, suggest
+from cardiostat.core.errors import DataError, FormulaError, import_extra, suggest
 from cardiostat.core.words import quoted
+from cardiostat.data.kinds import sort_key
+
+
+def _from_arrow(data: Any) -> pd.DataFrame:
+    """A polars or Arrow table."""
+    import_extra("pyarrow", "arrow", "Taking a polars or Arrow table")
+    frame = data.to_pandas()
+    if getattr(data.schema, "pandas_metadata", None) is None:
+        # Their categories stand in the order of first sight, which must not choose the reference level.
+        for name, dtype in frame.dtypes.items():
+            if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
+                seen = frame[name].cat.remove_unused_categories()
+                frame[name] = seen.cat.reorder_categories(
+                    sorted(seen.cat.categories, key=lambda level: sort_key(str(level)))
+                )
+    return frame
 
 
 def as_frame(data: object) -> pd.DataFrame:
     """A pandas frame of our own that shares the caller's arrays, with text for column names."""
     if isinstance(data, pd.DataFrame):
         frame = data.copy(deep=False)
+    elif hasattr(data, "to_pandas"):
+        frame = _from_arrow(data)
     elif isinstance(data, Mapping):
         try:
             frame = pd.DataFrame(data if any(map(pd.api.types.is_list_like, data.values())) else [data])

@@ -1,6 +1,7 @@
 """What is known about one variable."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, get_args
@@ -8,13 +9,14 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from cardiostat.core.errors import DataError, OptionError, check_choice, suggest
-from cardiostat.core.finding import Finding
+from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.words import quoted
 
 Kind = Literal["continuous", "binary", "categorical", "identifier", "date", "text", "non-numeric"]
 Direction = Literal["positive", "negative"]
 ANALYSABLE = ("continuous", "binary", "categorical")
 EVENT_WORDS = frozenset({"1", "true", "yes", "positive", "present"})
+_SPAN_END = re.compile(r"[+-]?(?:inf|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)")
 NO_EVENT_WORDS = frozenset({"0", "false", "no", "negative", "absent"})
 
 
@@ -65,7 +67,7 @@ class Variable:
         for name in ("reference", "event"):
             if getattr(self, name) is not None:
                 put(name, self.level(getattr(self, name)) if self.levels else level_text(getattr(self, name)))
-        if self.range is not None or len(self.cuts):
+        if self.range is not None or not isinstance(self.cuts, tuple) or self.cuts:
             try:
                 put("cuts", tuple(sorted(map(float, self.cuts))))
                 put("range", self.range and _limits(*self.range))
@@ -105,9 +107,23 @@ class Variable:
     def is_factor(self) -> bool:
         return self.kind in ("binary", "categorical")
 
-    def positions(self) -> dict[str, int]:
-        """Each level's place, by its label and by its code."""
-        return {text: place for texts in (self.codes, self.levels) for place, text in enumerate(texts)}
+    def positions(self, codes_first: bool = False) -> dict[str, int]:
+        """Each level's place, by its label and by its code. A text that is both counts as the label by default."""
+        rising = (self.levels, self.codes) if codes_first else (self.codes, self.levels)
+        return {text: place for texts in rising for place, text in enumerate(texts)}
+
+    def missing_spans(self) -> list[tuple[float, float]]:
+        """The numeric missing codes, each as a span; ``"90 to 99"`` covers all between."""
+        ends = [code.split(" to ") for code in self.missing]
+        return [(float(each[0]), float(each[-1])) for each in ends if all(map(_SPAN_END.fullmatch, each))]
+
+    def means_missing(self, value: float | str) -> bool:
+        return (
+            value in self.missing if isinstance(value, str) else any(a <= value <= b for a, b in self.missing_spans())
+        )
+
+    def noting(self, code: str, message: str) -> "Variable":
+        return replace(self, findings=distinct((*self.findings, Finding(code, (self.name,), message))))
 
     def level(self, value: object) -> str:
         """The level that a label or a code names, in any letter case."""
@@ -131,11 +147,13 @@ class Variable:
         return len(self.levels) == 2 and bool(words & EVENT_WORDS) and bool(words & NO_EVENT_WORDS)
 
     def known_event(self) -> str | None:
-        """The declared event, else the yes of a yes/no pair, else the top of an ordered pair."""
+        """The declared event; else the yes of yes/no, the 1 of the codes 0/1, or the top of an ordered pair."""
         if self.event is not None or len(self.levels) != 2:
             return self.event
         if self.is_yes_no:
             return next(level for level in self.levels if level.casefold() in EVENT_WORDS)
+        if set(self.codes) == {"0", "1"}:
+            return self.levels[self.codes.index("1")]
         return self.levels[1] if self.ordered else None
 
     def marked_level(self) -> str:

@@ -9,6 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 import matplotlib
 import matplotlib.figure
 from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.rcsetup import cycler
 from matplotlib.textpath import text_to_path
 
@@ -94,6 +95,18 @@ def text_inches(text: str, bold: bool = False) -> float:
     return max(text_to_path.get_text_width_height_descent(line, font, False)[0] for line in text.split("\n")) / 72
 
 
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
 def series_style(index: int) -> dict[str, Any]:
     """A colour and a dash, so that lines also differ in grey print."""
-    return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[(index + index // 8) % len(DASHES)]}
+    return {"color": colour(index), "linestyle": DASHES[(index + index // 8) % len(DASHES)]}
+
+
+def panels(count: int, caption: str, width: float = 2.35, height: float = 2.2) -> tuple[Figure, list[Axes]]:
+    """A grid of panels about as wide as a page; a single panel fills a journal's column."""
+    across = 2 if count == 4 and width < 3.5 else max(1, min(count, int((DOUBLE_COLUMN + 0.1) / width)))
+    down = -(-count // across)
+    figure = new_figure(max(SINGLE_COLUMN, across * width), down * height + 0.4, caption)
+    return figure, [figure.add_subplot(down, across, index + 1) for index in range(count)]

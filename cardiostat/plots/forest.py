@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from cardiostat.core.errors import OptionError
-from cardiostat.plots.figure import COLOURS, GREY, MARKERS, Figure, new_figure, styled, text_inches
+from cardiostat.plots.figure import GREY, MARKERS, Figure, colour, new_figure, styled, text_inches
 
 ROW, INDENT, GAP = 0.185, 0.13, 0.16  # inches
 NARROWEST_PANEL, USUAL_WIDTH = 2.1, 6.7
@@ -57,11 +57,11 @@ def _ticks(axes: Axes, low: float, high: float, log: bool) -> None:
 
 def _series(axes: Axes, points: Sequence[tuple[float, ...]], index: int, limits: tuple[float, float]) -> None:
     y, estimate, low, high = np.array(points).reshape(-1, 4).T
-    colour = COLOURS[index % len(COLOURS)]
-    axes.hlines(y, np.clip(low, *limits), np.clip(high, *limits), colour, linewidth=1.0)
+    ink = colour(index)
+    axes.hlines(y, np.clip(low, *limits), np.clip(high, *limits), ink, linewidth=1.0)
     for clipped, end, arrow in ((low < limits[0], limits[0], "<"), (high > limits[1], limits[1], ">")):
-        axes.plot(np.full(clipped.sum(), end), y[clipped], arrow, color=colour, markersize=3.5, clip_on=False)
-    axes.plot(estimate, y, MARKERS[index % len(MARKERS)], color=colour, markersize=3.6)
+        axes.plot(np.full(clipped.sum(), end), y[clipped], arrow, color=ink, markersize=3.5, clip_on=False)
+    axes.plot(estimate, y, MARKERS[index % len(MARKERS)], color=ink, markersize=3.6)
 
 
 @styled
@@ -117,7 +117,7 @@ def forest_plot(
             axes.text(centre, y, text, transform=across, ha="center", va="center_baseline")
     if len(series) > 1:
         keys = [
-            Line2D([], [], color=COLOURS[i % len(COLOURS)], marker=MARKERS[i % len(MARKERS)], markersize=3.6)
+            Line2D([], [], color=colour(i), marker=MARKERS[i % len(MARKERS)], markersize=3.6)
             for i in range(len(series))
         ]
         figure.legend(

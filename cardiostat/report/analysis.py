@@ -15,6 +15,8 @@ from cardiostat.data.formula.terms import Formula, read_formula
 from cardiostat.data.model_frame import model_frame
 from cardiostat.data.outcome import Outcome, as_outcome, read_response
 from cardiostat.data.scope import Scope, Several
+from cardiostat.describe.audit import audit
+from cardiostat.describe.audit.outcome import FEWEST_EVENTS
 from cardiostat.describe.ranking import rank_features
 from cardiostat.describe.table1 import table1
 from cardiostat.models.table2 import table2
@@ -23,7 +25,6 @@ from cardiostat.predict.resampling import vfold
 from cardiostat.report import plain_words
 from cardiostat.report.document import Report, report
 
-FEWEST_EVENTS_TO_ADJUST = 5  # a coefficient: Vittinghoff and McCulloch, Am J Epidemiol 2007;165:710-718
 FEWEST_EVENTS_TO_PREDICT = 10
 MOST_FOREST_ROWS, MOST_FORESTS = 48, 10
 
@@ -40,7 +41,7 @@ def _why_not_adjust(formula: Formula, scope: Scope, outcome: Outcome) -> Finding
     if 2 * complete < known:
         return Finding("rows-dropped", (), f"Only {complete:,} of {known:,} patients have every predictor, {ask}")
     fewer = int(np.bincount(outcome.y[frame.rows], minlength=2).min())
-    if fewer < FEWEST_EVENTS_TO_ADJUST * parameters and len(formula.terms) > 1:
+    if fewer < FEWEST_EVENTS * parameters and len(formula.terms) > 1:
         message = f"{plural(fewer, 'patient')} with the rarer outcome cannot support {parameters} coefficients, {ask}"
         return Finding("few-events", (outcome.name,), message)
     return None
@@ -57,7 +58,7 @@ def analyze(
     categorical: Several = None,
     continuous: Several = None,
 ) -> Report:
-    """Table 1, a feature ranking, odds ratios and prediction baselines for one outcome, as a report.
+    """An audit, Table 1, a feature ranking, odds ratios and prediction baselines for one outcome, as a report.
 
     The odds ratios are adjusted for all other predictors if there are at least 5 events a coefficient and half of
     the rows are complete (Vittinghoff and McCulloch, Am J Epidemiol 2007;165:710-718). Otherwise they are crude
@@ -73,6 +74,7 @@ def analyze(
     kinds: dict[str, Any] = {"categorical": as_list(categorical), "continuous": as_list(continuous)}
     refusal = _why_not_adjust(parsed, scope, outcome) if adjust is None else None
 
+    checked = audit(formula, cohort, event=event, **kinds)
     ranking = rank_features(formula, cohort, event=event, **kinds)
     effects = table2(formula, cohort, event=event, per="auto", adjust=[] if refusal else adjust, **kinds)
     summary = [
@@ -103,4 +105,7 @@ def analyze(
         comparison = compare_models(formula, cohort, event=event, resamples=folds, seed=seed, **kinds)
         summary.append(plain_words.about_prediction(comparison))
         items += ["# Prediction", comparison, comparison.plot()]
-    return report("# Summary", summary, *items, title=title or f"Analysis of {outcome.column.variable.running_title}")
+    problems = [finding.message for finding in checked.findings] or "No check found a problem in the data."
+    flow = [cohort.flow()] if cohort.log else []
+    opening = ["# Audit", problems, "# Summary", summary, "# Data", *flow, checked]
+    return report(*opening, *items, title=title or f"Analysis of {outcome.column.variable.running_title}")

@@ -12,7 +12,7 @@ from typing import Any
 
 from cardiostat.core.errors import OptionError
 from cardiostat.core.files import PathLike, format_of, write_file
-from cardiostat.core.finding import Finding
+from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.result import Result
 from cardiostat.core.table import Table
 from cardiostat.core.version import __version__
@@ -73,20 +73,24 @@ class Report:
 
 
 def _numbered(items: Iterable[Any], found_in: dict[Finding, list[int]]) -> Iterator[Block]:
-    """Fills ``found_in`` with the tables that each finding belongs to."""
-    tables, figures = count(1), count(1)
+    """Fills ``found_in`` with the tables that each finding belongs to, unless a list has stated it already."""
+    tables, figures, said = count(1), count(1), set()
     for item in items:
         if isinstance(item, Result | Table):
             table, number = item.table() if isinstance(item, Result) else item, next(tables)
-            new = tuple(finding for finding in table.findings if finding not in found_in)
+            new = tuple(
+                finding for finding in table.findings if finding not in found_in and finding.message not in said
+            )
             for finding in table.findings:
-                found_in.setdefault(finding, []).append(number)
+                if finding.message not in said:
+                    found_in.setdefault(finding, []).append(number)
             yield replace(table, caption=f"Table {number}. {table.caption}".strip(), findings=new)
         elif hasattr(item, "savefig"):
             yield Picture(item, f"Figure {next(figures)}. {getattr(item, 'caption', '')}".strip())
         elif isinstance(item, str):
             yield Heading(item[2:]) if item.startswith("# ") else Paragraph(item)
         elif isinstance(item, list) and all(isinstance(text, str) for text in item):
+            said.update(item)
             yield Bullets(tuple(item))
         else:
             raise OptionError(f"A report takes results, tables, figures and text, not {type(item).__name__}.")
@@ -117,4 +121,5 @@ def report(*items: Any, title: str = "Statistical report") -> Report:
         *map(Paragraph, dict.fromkeys(r.methods() for r in results)),
         Paragraph(software),
     ]
-    return Report(title, tuple(blocks), results, tuple(findings))
+    every = distinct(finding for item in items if isinstance(item, Result | Table) for finding in item.findings)
+    return Report(title, tuple(blocks), results, every)

@@ -1,6 +1,7 @@
 """Correlations with the tests of R's ``cor.test``."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import permutations
 
@@ -93,3 +94,24 @@ def kendall(x: Array, y: Array, alternative: Alternative, conf_level: float) -> 
         statistic = math.copysign(special.ndtri(tail), tau) if tail else math.nan
     low, high = _fisher_limits(tau, 0.437, n - 4, alternative, conf_level)
     return Estimate("Kendall's rank correlation", tau, low, high, statistic, p_value=p)
+
+
+def pairwise(columns: Sequence[Array]) -> tuple[Array, Array]:
+    """Pearson's r of each pair of columns on the rows where both are known, and the number of those rows."""
+    p, rows = len(columns), len(columns[0])
+    centres = np.array([np.nansum(column) / max((column == column).sum(), 1) for column in columns])
+    n, sums, squares, products = np.zeros((4, p, p))
+    for start in range(0, rows, step := max(256, 2**21 // p)):
+        x = np.array([column[start : start + step] for column in columns]) - centres[:, None]
+        known = (x == x).astype(float)
+        np.nan_to_num(x, copy=False)
+        n, sums, squares, products = (
+            n + known @ known.T,
+            sums + x @ known.T,
+            squares + x**2 @ known.T,
+            products + x @ x.T,
+        )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spread = squares - sums**2 / n
+        spread[spread <= 1e-12 * squares] = np.nan
+        return np.clip((products - sums * sums.T / n) / np.sqrt(spread * spread.T), -1, 1), n

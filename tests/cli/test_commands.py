@@ -76,3 +76,11 @@ def test_mistakes_get_a_message(run, file):
     before = file.read_bytes()
     assert "would overwrite" in run("table1", file, "--out", file)
     assert file.read_bytes() == before
+
+
+def test_the_codebook_round_trip(run, file, tmp_path):
+    assert "Wrote codebook.csv" in run("codebook", file)
+    book = tmp_path / "codebook.csv"
+    book.write_text(book.read_text(encoding="utf-8").replace("age,,,", "age,Age at entry,years,"), encoding="utf-8")
+    assert "may hold your edits" in run("codebook", file)
+    assert "Age at entry, years" in run("audit", file, "--codebook", book)

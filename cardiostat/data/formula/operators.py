@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from functools import partial, reduce
 from typing import Any
 
@@ -26,12 +27,22 @@ def calculate(function: Callable[..., Any], site: Site, *inputs: Value) -> Value
     return continuous(site.text, np.where(missing, np.nan, np.where(undefined, np.inf, result)))
 
 
+def _day(value: Value, other: Value) -> Value:
+    """A quoted date beside a column of dates, as days since 1970."""
+    if isinstance(value, str) and isinstance(other, Column) and other.variable.kind == "date":
+        try:
+            return (datetime.fromisoformat(value) - datetime(1970, 1, 1)) / timedelta(days=1)
+        except (TypeError, ValueError) as error:
+            raise FormulaError(f"'{value}' is no date. Write it as year-month-day, such as 2024-03-01.") from error
+    return value
+
+
 def _comparable(left: Value, right: Value, by_order: bool) -> tuple[Array, Array]:
     """Both sides as numbers that compare as the values do."""
     if not (isinstance(left, Column) and left.is_factor):
         if isinstance(right, Column) and right.is_factor:
             return _comparable(right, left, by_order)[::-1]
-        return defined(left), defined(right)
+        return defined(_day(left, right)), defined(_day(right, left))
     if isinstance(right, Column):
         if by_order or not right.is_factor or (left.variable.is_yes_no and right.variable.is_yes_no):
             return defined(left), defined(right)

@@ -1,31 +1,59 @@
 """Files into cohorts."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Literal
 
-from cardiostat.core.errors import FileError, check_choice, check_count, suggest
+from cardiostat.core.errors import FileError, OptionError, check_choice, check_count, suggest
 from cardiostat.core.files import PathLike
 from cardiostat.core.words import as_list
 from cardiostat.data.codebook import Codebook, Entries
 from cardiostat.data.cohort import Cohort
-from cardiostat.data.readers.delimited import read_delimited
 from cardiostat.data.readers.options import Options
 from cardiostat.data.variable import level_text
 
+# Named, not imported, so that each format loads only its own library. Any other suffix is delimited text.
+_READERS = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
+    **dict.fromkeys((".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt"), "labelled"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+}
 
-def _existing(path: PathLike) -> Path:
+
+@contextmanager
+def _opening(path: PathLike) -> Iterator[tuple[Path, str]]:
+    """The file and the name of its reader."""
+    if not isinstance(path, str | os.PathLike):
+        raise OptionError(f"A file's path is needed, not {type(path).__name__}. For a DataFrame, use cs.Cohort().")
     file = Path(path).expanduser()
-    if not file.exists():
-        beside = [other.name for other in file.parent.iterdir()] if file.parent.is_dir() else []
-        raise FileError(f"There is no file '{path}'.{suggest(file.name, beside)}")
-    return file
+    try:
+        if not file.exists():
+            beside = [other.name for other in file.parent.iterdir()] if file.parent.is_dir() else []
+            raise FileError(f"There is no file '{path}'.{suggest(file.name, beside)}")
+        parquet_folder = file.is_dir() and any(file.glob("*.parquet"))
+        yield file, "parquet" if parquet_folder else _READERS.get(file.suffix.lower(), "delimited")
+    except OSError as error:
+        raise FileError(f"Cannot read '{path}': {error.strerror or error}.") from error
+
+
+def load_codebook(path: PathLike) -> Codebook:
+    from cardiostat.data.readers.codebook_file import read_codebook
+    from cardiostat.data.readers.delimited import text_rows
+    from cardiostat.data.readers.workbook import sheet_rows
+
+    with _opening(path) as (file, reader):
+        return read_codebook(file.name, sheet_rows(file, None)[0] if reader == "workbook" else text_rows(file))
 
 
 def read_data(
     path: PathLike,
     *,
     codebook: Entries = (),
+    sheet: str | int | None = None,
+    catalog: PathLike | None = None,
     names: Sequence[str] | None = None,
     na: Sequence[object] | str = (),
     sep: str | None = None,
@@ -33,11 +61,12 @@ def read_data(
     skip: int | None = None,
     encoding: str | None = None,
 ) -> Cohort:
-    """Read a file as a cohort.
+    """Read delimited text (also gzipped), Excel, SPSS, Stata, SAS or Parquet as a cohort.
 
-    The separator, the decimal mark and the header row are found from the content; ``sep``, ``decimal`` and
-    ``skip`` (rows above the header) settle them where it is ambiguous. ``names`` is for a file without a header.
-    ``na`` adds to the usual spellings of missing. Whatever was tidied on the way in is listed in findings.
+    ``codebook`` is a codebook or its file. ``sheet`` is a name or a number from 1; ``catalog`` is SAS's file of
+    value labels. The separator, the decimal mark and the header row are found from the content; ``sep``,
+    ``decimal`` and ``skip`` (rows above the header) settle them where it is ambiguous. ``names`` is for a file
+    without a header. ``na`` adds to the usual spellings of missing. Findings list whatever was tidied on the way in.
 
     >>> import pathlib, tempfile
     >>> file = pathlib.Path(tempfile.mkdtemp(), "cohort.csv")
@@ -49,8 +78,9 @@ def read_data(
     if skip is not None:
         check_count("skip", skip, least=0)
     missing = tuple(map(level_text, na if isinstance(na, list | tuple | set) else [na]))
-    options = Options(tuple(as_list(names)), missing, sep, decimal, skip, encoding, Codebook(codebook))
-    try:
-        return read_delimited(_existing(path), options)
-    except OSError as error:
-        raise FileError(f"Cannot read '{path}': {error.strerror or error}.") from error
+    formats = None if catalog is None else Path(catalog)
+    options = Options(tuple(as_list(names)), missing, sep, decimal, skip, encoding, Codebook(codebook), sheet, formats)
+    if len(set(options.names)) < len(options.names):
+        raise OptionError("names= lists a name twice. Give each column its own name.")
+    with _opening(path) as (file, reader):
+        return resolve_name(f"{__name__}.{reader}:read_{reader}")(file, options)

@@ -1,12 +1,12 @@
 """The cells under a header into a cohort: the part that text files and spreadsheets share."""
 
 import re
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
 
-from cardiostat.core.errors import FileError
+from cardiostat.core.errors import FileError, suggest
 from cardiostat.core.finding import Finding
 from cardiostat.core.words import plural, quoted
 from cardiostat.data.cohort import Cohort
@@ -65,13 +65,30 @@ def entry_for(name: str, options: Options) -> Variable:
     return Variable(name) if found is None else replace(options.codebook[found], name=name)
 
 
+def _without_codes(series: pd.Series, options: Options) -> pd.Series:
+    codes = [float(code) for code in options.na if NUMBER.fullmatch(code)]
+    return series.mask(series.isin(codes)) if codes else series
+
+
+def _cohort(frame: pd.DataFrame, entries: list[Variable], options: Options, findings: tuple[Finding, ...]) -> Cohort:
+    names = Names(frame.columns)
+    unmatched = tuple(name for name in options.codebook if names.find(name) is None)
+    if unmatched and len(unmatched) == len(options.codebook):
+        raise FileError(f"None of the codebook's variables ({quoted(unmatched, 4)}) is a column of the file.")
+    if unmatched and len(options.codebook) - len(unmatched) < frame.shape[1]:
+        message = (
+            f"The codebook lists {quoted(unmatched)}, but no column has that name.{suggest(unmatched[0], names.all)}"
+        )
+        findings += (Finding("unused-entry", unmatched, message),)
+    return Cohort(frame, entries, findings=findings)
+
+
 def assemble(source: str, body: pd.DataFrame, shape: Shape, notation: Notation, options: Options) -> Cohort:
     """``body`` has the columns 0, 1, 2 and so on, each either numbers or cells as typed."""
     rows = len(body)
     body, footer = _without_footer(source, _without_repeated_header(_without_blank_rows(body), shape.names))
     if body.empty:
         raise FileError(f"'{source}' has a header but no rows of data.")
-    codes = [float(code) for code in options.na if NUMBER.fullmatch(code)]
     columns, entries = {}, []
     for place, series in body.items():
         name = shape.names[place] if place < len(shape.names) else ""
@@ -82,9 +99,26 @@ def assemble(source: str, body: pd.DataFrame, shape: Shape, notation: Notation, 
         if place < len(shape.units) and not entry.unit:
             entry = replace(entry, unit=shape.units[place])
         if series.dtype.kind in "iuf":
-            values = series.mask(series.isin(codes)).to_numpy() if codes else series.to_numpy()
+            values = _without_codes(series, options).to_numpy()
             columns[name] = whole_if_possible(values) if len(body) < rows else values
         else:
             columns[name], entry = read_cells(series, entry, notation, options.na)
         entries.append(entry)
-    return Cohort(pd.DataFrame(columns, copy=False), entries, findings=(*shape.findings, *footer))
+    return _cohort(pd.DataFrame(columns, copy=False), entries, options, (*shape.findings, *footer))
+
+
+def assemble_typed(source: str, frame: pd.DataFrame, entries: list[Variable], options: Options) -> Cohort:
+    """For formats that keep each column's type, so that only their text needs tidying."""
+    if frame.empty:
+        raise FileError(f"'{source}' has no rows of data.")
+    columns, merged = {}, []
+    for own in entries:
+        series, given = frame[own.name], entry_for(own.name, options)
+        stated = {field.name: value for field in fields(given) if (value := getattr(given, field.name))}
+        entry = own.updated(**{key: value for key, value in stated.items() if key not in ("name", "findings")})
+        if pd.api.types.infer_dtype(series) == "string" and not entry.codes:
+            columns[own.name], entry = read_cells(series, entry, Notation(options.decimal, ""), options.na)
+        else:
+            columns[own.name] = _without_codes(series, options)
+        merged.append(entry)
+    return _cohort(pd.DataFrame(columns, copy=False), merged, options, ())

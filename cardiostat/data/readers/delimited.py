@@ -74,6 +74,12 @@ def _separator(lines: list[str], suffixes: list[str]) -> str:
     return max(merit, key=merit.__getitem__, default=",")
 
 
+def text_rows(path: Path) -> list[list[str]]:
+    """Every cell of a small file, as typed."""
+    lines = io.StringIO(_utf8(path, None).decode(), newline="").readlines() or [""]
+    return [row for row, _ in _split(lines, _separator(lines, [".csv"]))]
+
+
 def _zero_padded_columns(content: bytes, separator: str) -> set[int]:
     """Columns with a value such as 038.9 anywhere in the file, which a parser of numbers would spoil."""
     found: set[int] = set()

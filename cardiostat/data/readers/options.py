@@ -1,6 +1,7 @@
 """What the user said about a file."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from cardiostat.data.codebook import Codebook
 
@@ -14,3 +15,5 @@ class Options:
     skip: int | None = None
     encoding: str | None = None
     codebook: Codebook = field(default_factory=Codebook)
+    sheet: str | int | None = None
+    catalog: Path | None = None

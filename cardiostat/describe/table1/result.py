@@ -3,14 +3,15 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from cardiostat.core.arrays import Array
+from cardiostat.core.errors import OptionError
 from cardiostat.core.finding import Finding
-from cardiostat.core.numbers import NO_VALUE, Count, Number, Percent, PValue, decimals_for
+from cardiostat.core.numbers import NO_VALUE, Count, Number, Percent, PValue, decimals_for, phrase
 from cardiostat.core.result import Result
 from cardiostat.core.table import Cell, Header, Row, Table, cell, header
 from cardiostat.core.words import join
@@ -18,6 +19,9 @@ from cardiostat.data.variable import Variable
 from cardiostat.describe.table1.summary import SKEWED, Summary
 from cardiostat.stats.estimate import Estimate
 from cardiostat.tables.rendered import RenderedTable
+
+if TYPE_CHECKING:
+    from cardiostat.plots.figure import Figure
 
 OVERALL = "Overall"
 Strata = tuple[Summary, ...]
@@ -218,6 +222,23 @@ class Table1(Result):
                 yield from (row(level, blocks, level) for level, blocks in by_level.items())
         if self.display.missing and any(summary.missing[0] for summary in summaries):
             yield row("Missing, n", [[cell(Count(s.missing[i])) for i in places] for s in summaries], "(missing)")
+
+    def plot(self) -> "Figure":
+        """Each variable's SMD, largest first. The line at 0.1 is the usual limit of negligible imbalance."""
+        from cardiostat.plots.forest import ForestRow, forest_plot
+
+        if not self.display.smd:
+            raise OptionError("An SMD plot needs a Table 1 with groups and smd=True.")
+        ranked = sorted(self.summaries, key=lambda summaries: -np.nan_to_num([s.smd for s in summaries]).max())
+        rows = [
+            ForestRow(
+                each[0].variable.title, tuple((s.smd,) * 3 for s in each), tuple(phrase(Number(s.smd, 3)) for s in each)
+            )
+            for each in ranked
+        ]
+        series = self.stratifier.levels if self.stratifier else ("SMD",)
+        caption = f"Standardised mean differences by {self.group.running_title if self.group else ''}."
+        return forest_plot(rows, series, series, "Absolute standardised mean difference", caption, null=0.1)
 
     def _table(self) -> Table:
         by_name = {summaries[0].variable.name: summaries for summaries in self.summaries}

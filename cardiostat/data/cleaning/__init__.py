@@ -1,0 +1,1 @@
+"""The work behind a cohort's verbs. No verb is told the outcome."""

@@ -1,0 +1,124 @@
+"""Verbs that make or change a column."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cardiostat.core.errors import DataError, OptionError
+from cardiostat.core.words import join
+from cardiostat.data import kinds
+from cardiostat.data.cleaning.scope import CleaningScope, compute
+from cardiostat.data.cohort import Cohort
+from cardiostat.data.column import Column, factor
+from cardiostat.data.encode import decode, encode
+from cardiostat.data.flow import Step
+from cardiostat.data.scope import Scope
+from cardiostat.data.variable import Variable, level_text
+
+
+def _with_column(cohort: Cohort, entry: Variable, values: object, description: str) -> Cohort:
+    data = cohort.data.copy(deep=False)
+    data[entry.name] = values
+    return cohort.changed(data, Step(description), [entry])
+
+
+def derive(cohort: Cohort, name: str, expression: str) -> Cohort:
+    column = compute(cohort, expression)
+    entry, values = Variable(name, ordered=column.variable.ordered), decode(column)
+    if column.levels == ("False", "True"):
+        values = (
+            pd.arrays.BooleanArray(column.values == 1, column.missing())
+            if column.missing().any()
+            else column.values == 1
+        )
+    elif expression.lstrip().startswith(("I(", "as.numeric(")) and not column.is_factor:
+        entry = replace(entry, kind="continuous")
+    return _with_column(cohort, entry, values, f"{name} was computed as {expression}.")
+
+
+def band_labels(breaks: Sequence[float], right: bool = False) -> list[str]:
+    first, *_, last = shown = [f"{point:.10g}" for point in (*breaks, breaks[-1])]
+    inner = [f">{a} to {b}" if right else f"{a} to <{b}" for a, b in pairwise(shown[:-1])]
+    return [f"≤{first}", *inner, f">{last}"] if right else [f"<{first}", *inner, f"≥{last}"]
+
+
+def banded(column: Column, breaks: Sequence[float], labels: Sequence[str], right: bool = False) -> Column:
+    values, old = column.numbers(), column.variable
+    places = np.where(np.isnan(values), -1, np.searchsorted(breaks, values, "left" if right else "right"))
+    bands = factor(old.name, places, list(labels), ordered=True)
+    return Column(replace(bands.variable, label=old.label, unit=old.unit, direction=old.direction), bands.values)
+
+
+def cut(
+    cohort: Cohort,
+    name: str,
+    breaks: Sequence[float] | None,
+    labels: Sequence[str] | None,
+    right: bool,
+    into: str | None,
+) -> Cohort:
+    scope = Scope(cohort)
+    column = scope.column(scope.names.get(name))
+    points = [
+        p
+        for p in (column.variable if breaks is None else Variable(name, cuts=tuple(np.ravel(breaks)))).cuts
+        if np.isfinite(p)
+    ]
+    if not points or len(set(points)) < len(points):
+        raise OptionError(f"'{name}' needs cut points, all different. Pass them, or give them as cuts in the codebook.")
+    shown = band_labels(points, right)
+    if labels is not None:
+        if len(labels) != len(shown):
+            raise OptionError(f"'{name}' gets {len(shown)} bands ({join(shown)}), but there are {len(labels)} labels.")
+        shown = [f"{label} ({limits})" for label, limits in zip(labels, shown, strict=True)]
+    bands = banded(column, points, shown, right)
+    entry = replace(bands.variable, name=into or column.name)
+    return _with_column(cohort, entry, decode(bands), f"{column.name} was banded as {join(shown, 20)}.")
+
+
+def _recoded_factor(column: Column, mapping: Mapping[Any, Any], name: str) -> tuple[Variable, object]:
+    old = column.variable
+    new_of = {old.level(key): None if pd.isna(value) else level_text(value) for key, value in mapping.items()}
+    texts = [new_of.get(level, level) for level in column.levels]
+    kept = {field: new_of.get(value, value) for field in ("reference", "event") if (value := getattr(old, field))}
+    levels = tuple(dict.fromkeys(text for text in texts if text is not None))
+    entry = Variable(name, old.label, old.unit, range=old.range)
+    if all(map(kinds.NUMBER.fullmatch, levels)) and not kinds.are_codes(name, levels):
+        return entry, column.per_level([np.nan if text is None else float(text) for text in texts])
+    series = pd.Series(np.array([*texts, None], object)[column.values])
+    if len(levels) > kinds.MAX_LEVELS:
+        return entry, series.to_numpy()
+    # Merged levels keep their order only if they were neighbours.
+    steps = np.diff([levels.index(text) for text in texts if text is not None])
+    entry = entry.updated(levels=levels, ordered=old.ordered and bool((steps >= 0).all()), **kept)
+    return entry, decode(encode(series, entry))
+
+
+def recode(cohort: Cohort, name: str, mapping: Mapping[Any, Any], into: str | None) -> Cohort:
+    scope = CleaningScope(cohort)
+    name = scope.names.get(name)
+    column, declared = scope.column(name), scope.variable(name)
+    if declared.kind == "date":
+        raise DataError(f"'{name}' holds dates, which cannot be recoded. Use derive() or exclude().")
+    if column.is_factor:
+        entry, values = _recoded_factor(column, mapping, into or name)
+        entry = replace(entry, label=declared.label, unit=declared.unit, range=declared.range)
+        if declared.kind == "non-numeric":  # any strays that remain must be found again
+            entry, values = entry.updated(levels=()), np.asarray(values)
+    else:
+        try:
+            pairs = {float(old): np.nan if pd.isna(new) else float(new) for old, new in mapping.items()}
+        except (TypeError, ValueError) as error:
+            raise DataError(
+                f"'{name}' is continuous, so recode() takes numbers or None. For bands, use cut()."
+            ) from error
+        entry, values = (
+            replace(cohort.declared(name), name=into or name),
+            pd.Series(column.values).replace(pairs).to_numpy(),
+        )
+    changes = join((f"{old} as {'missing' if pd.isna(new) else new}" for old, new in mapping.items()), 20)
+    return _with_column(cohort, entry, values, f"{name} was recoded: {changes}.")

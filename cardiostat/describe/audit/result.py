@@ -1,0 +1,114 @@
+"""An audit as numbers, as a table and as a map of what is missing."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from cardiostat.core.finding import Finding
+from cardiostat.core.numbers import Count, Number, Percent, decimals_for, phrase
+from cardiostat.core.result import Result
+from cardiostat.core.table import Cell, Row, Table, cell, header
+from cardiostat.core.words import plural
+from cardiostat.data.outcome import Outcome
+from cardiostat.tables.rendered import RenderedTable
+
+if TYPE_CHECKING:
+    from cardiostat.plots.figure import Figure
+
+MOST_PATTERNS, MOST_MAPPED = 20, 60
+
+
+@dataclass(frozen=True, repr=False)
+class Audit(Result):
+    """What is wrong with the data stands in ``findings``; the table describes each variable."""
+
+    variables: pd.DataFrame
+    missing_patterns: pd.DataFrame
+    pairs: list[tuple[str, str, float]]
+    outcome: Outcome | None
+    whole: dict[str, Any]
+    limit: float
+    findings: tuple[Finding, ...]
+
+    def tidy(self) -> pd.DataFrame:
+        """One row a variable. ``outliers`` counts values more than 1.5 IQR beyond the quartiles."""
+        return self.variables.drop(columns="title")
+
+    def glance(self) -> pd.DataFrame:
+        return pd.DataFrame([self.whole | {"findings": len(self.findings)}])
+
+    def patterns(self) -> pd.DataFrame:
+        """Which variables are missing together, commonest pattern first. The index counts the rows with each."""
+        return self.missing_patterns.copy()
+
+    def redundant(self) -> pd.DataFrame:
+        """The pairs of predictors whose correlation is over the limit."""
+        return pd.DataFrame(self.pairs, columns=["variable_1", "variable_2", "correlation"])
+
+    def methods(self) -> str:
+        return (
+            "Before analysis the data were screened for missing values and codes that stand for them, implausible "
+            f"values, outliers, duplicates, misspelt levels and pairs of predictors correlated above {self.limit:g}"
+            + ", and for predictors that restate the outcome or run against their expected direction"
+            * bool(self.outcome)
+            + ". The screen changed no value."
+        )
+
+    def _row(self, row: Any, gaps: bool) -> Row:
+        def share(count: float, total: float) -> Cell:
+            return cell(Count(count), " (", Percent(100 * count / total), "%)") if count else cell("0")
+
+        whole = float(row.min).is_integer() and float(row.max).is_integer()
+        decimals = 0 if whole else decimals_for(row.max - row.min, 3)
+        cells = [cell(row.title), cell(row.kind), share(row.missing, self.whole["n"])]
+        if self.outcome and gaps:
+            without, with_event = self.outcome.column.counts()
+            cells += [share(row.missing_no_event, without), share(row.missing_event, with_event)]
+        if row.kind == "continuous" and row.n:
+            cells += [cell(Number(row.min, decimals), " to ", Number(row.max, decimals)), cell(Count(row.outliers))]
+        else:
+            cells += [cell(plural(row.distinct, "level")) if row.distinct > 0 else Cell(), Cell()]
+        flagged = ", ".join(dict.fromkeys(f.code for f in self.findings if f.variables == (row.variable,)))
+        return Row((*cells, *[cell(flagged)] * self._any_flagged()), key=(row.variable,))
+
+    def _any_flagged(self) -> bool:
+        return any(len(finding.variables) == 1 for finding in self.findings)
+
+    def _table(self) -> Table:
+        gaps = bool(self.variables["missing"].any())
+        groups = (
+            [f"{self.outcome.name} = {level}" for level in self.outcome.column.levels] if self.outcome and gaps else []
+        )
+        headers = (
+            header("Variable", align="left"),
+            header("Kind", align="left"),
+            *([header(title, spanner="Missing") for title in ("Overall", *groups)] if groups else [header("Missing")]),
+            header("Values"),
+            header("Outliers", note="More than 1.5 IQR beyond the quartiles, as some sound values always are."),
+            *[header("Findings", align="left")] * self._any_flagged(),
+        )
+        note = f"{self.whole['complete']:,} of {plural(self.whole['n'], 'row')} are complete."
+        if self.outcome:
+            ratio = phrase(Number(self.whole["events_per_parameter"], 1))
+            note += f" {self.outcome.statement()} A model of all predictors would have {ratio} events a coefficient."
+        note += " No check found a problem." * (not self.findings)
+        rows = tuple(self._row(row, gaps) for row in self.variables.itertuples())
+        return RenderedTable(headers, rows, "Audit of the data", (note,))
+
+    def plot(self) -> "Figure":
+        """A map of the commonest patterns of missing values."""
+        from cardiostat.plots.matrices import pattern_plot
+
+        variables = self.variables.sort_values("missing", ascending=False, kind="stable")
+        variables = variables.head(min(MOST_MAPPED, max(15, int((variables["missing"] > 0).sum()))))
+        shown = self.missing_patterns.head(MOST_PATTERNS).reindex(columns=variables["variable"], fill_value=False)
+        labels = [
+            phrase(row.title, " (", Percent(100 * row.missing / self.whole["n"]), "%)")
+            for row in variables.itertuples()
+        ]
+        caption = "Patterns of missing values (orange), with the percent missing after each variable."
+        if rest := self.missing_patterns.index[MOST_PATTERNS:].tolist():
+            caption += f" Not shown: {plural(len(rest), 'rarer pattern')}, in {plural(sum(rest), 'patient')}."
+        return pattern_plot(np.array(shown).T, labels, [f"{count:,}" for count in shown.index], caption)

@@ -1,0 +1,123 @@
+"""Checks on one column's values."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import combinations
+
+import numpy as np
+
+from cardiostat.core.arrays import Array
+from cardiostat.core.finding import Finding
+from cardiostat.core.words import join, plural
+from cardiostat.data.column import Column
+from cardiostat.data.variable import level_text
+from cardiostat.stats.outliers import tukey_limits
+from cardiostat.stats.ranks import quantiles
+
+FAR = 3.0  # interquartile ranges
+MOST_LEVELS_COMPARED = 200
+_SENTINELS = (99999, 9999, 9998, 8888, 999.9, 999, 998, 997, 888, 777, 99.9, 99, -1, -7, -8, -9, -88, -99, -999, -9999)
+_NEVER_ZERO = re.compile(
+    r"(?:^|[^a-z])(?:t?chol\w*|[hl]dl|[sd]?bp|trestbps|bmi|weight|height|glucose|hba1c|pulse|creatinine|albumin|sodium"
+    r"|ha?emoglobin|lvef)(?:$|[^a-z])"
+)
+_AS_MISSING = "If so, list it among the codebook's missing codes."
+
+
+def _finding(code: str, column: Column, problem: str) -> Finding:
+    return Finding(code, (column.name,), f"'{column.name}' {problem}")
+
+
+def _zero_means_missing(column: Column, ordered: Array) -> bool:
+    others, limits = ordered[ordered != 0], column.variable.range
+    if len(others) == len(ordered) or (column.is_factor and len(others)):
+        return False
+    if limits is not None:
+        return limits[0] > 0
+    if not len(others):
+        return _NEVER_ZERO.search(column.name.lower()) is not None
+    low, q1, median, q3 = quantiles(others, (0.01, 0.25, 0.5, 0.75))
+    # A true zero has neighbours: counts and doses run down to it.
+    return len(np.unique(others)) >= 10 and others[0] > 0 and low > max(q3 - q1, median / 4)
+
+
+def _sentinels(column: Column, ordered: Array) -> list[float]:
+    """Customary codes that stand alone beyond every other value."""
+    codes = [
+        code
+        for code in (*_SENTINELS, *[9] * column.is_factor)
+        if ordered.take(np.searchsorted(ordered, code), mode="clip") == code
+    ]
+    found = []
+    for code in codes:
+        others = ordered[~np.isin(ordered, [other for other in codes if abs(other) >= abs(code) or other * code < 0])]
+        if len(others) < 5:
+            continue
+        q1, q3 = quantiles(others, (0.25, 0.75))
+        repeated = (ordered == code).sum() > 2
+        gap = 3 if column.is_factor else (q3 - q1) * (0.5 if repeated else FAR)
+        if code > others[-1] + gap or (code < 0 and code < others[0] - gap) or (code < 0 <= others[0] and repeated):
+            found.append(code)
+    return found
+
+
+def _far_outliers(ordered: Array) -> Array:
+    """Far out on the log scale too, where there is one, so that mere skew raises no alarm."""
+    low, high = tukey_limits(ordered, FAR)
+    outside = (ordered < low) | (ordered > high)
+    if outside.any() and ordered[0] >= 0:
+        logs = np.log(ordered + (ordered[ordered > 0][0] if ordered[0] == 0 else 0))
+        low, high = tukey_limits(logs, FAR)
+        outside &= (logs < low) | (logs > high)
+    return ordered[outside]
+
+
+def _listed(values: Array) -> str:
+    distinct = np.unique(values)
+    shown = join(map(level_text, distinct)) if len(distinct) <= 3 else f"from {distinct[0]:g} to {distinct[-1]:g}"
+    return f"{plural(len(values), 'value')} ({shown})"
+
+
+def check_numbers(column: Column, ordered: Array) -> Iterator[Finding]:
+    """``ordered`` holds the column's known values, sorted."""
+    if _zero_means_missing(column, ordered):
+        problem = f"is 0 in {plural((ordered == 0).sum(), 'row')}, which probably means not measured. {_AS_MISSING}"
+        yield _finding("zero-as-missing", column, problem)
+    for code in _sentinels(column, ordered):
+        problem = (
+            f"is {code:g} in {plural((ordered == code).sum(), 'row')}, which probably means not known. {_AS_MISSING}"
+        )
+        yield _finding("code-as-missing", column, problem)
+        ordered = ordered if column.variable.range else ordered[ordered != code]
+    if limits := column.variable.range:
+        if len(outside := ordered[(ordered < limits[0]) | (ordered > limits[1])]):
+            problem = f"has {_listed(outside)} outside its plausible range, {limits[0]:g} to {limits[1]:g}."
+            yield _finding("out-of-range", column, f"{problem} Correct them, or make them missing.")
+    elif not column.is_factor and len(
+        far := _far_outliers(ordered[ordered != 0] if _zero_means_missing(column, ordered) else ordered)
+    ):
+        yield _finding("outliers", column, f"has {_listed(far)} far from the rest. Check them against the records.")
+
+
+def _alike(first: str, second: str, one_is_rare: bool) -> bool:
+    a, b = sorted((re.sub(r"[\s_.,'’]|(?<=[a-z])-(?=[a-z])", "", text.casefold()) for text in (first, second)), key=len)
+    if a == b or (len(a) == 1 and a.isalpha() and len(b) > 1 and b in ("yes", "no", "male", "female") and b[0] == a):
+        return True
+    # Stage II and stage III, or type A and type B, differ on purpose.
+    marks = [re.findall(r"\d+|[<>≤≥+]|\b[ivx]+\b|\b\w\b", text.casefold()) for text in (first, second)]
+    one_slip = len(a) >= 3 and len(b) - len(a) <= 1 and marks[0] == marks[1]
+    return one_is_rare and one_slip and (sorted(a) == sorted(b) or SequenceMatcher(None, a, b).ratio() >= 0.8)
+
+
+def check_levels(column: Column) -> Iterator[Finding]:
+    seen = [(level, count) for level, count in zip(column.levels, column.counts(), strict=True) if count]
+    if column.level_numbers() is None and len(seen) <= MOST_LEVELS_COMPARED:
+        pairs = [
+            f"'{a}' and '{b}'" for (a, m), (b, n) in combinations(seen, 2) if _alike(a, b, 10 * min(m, n) <= max(m, n))
+        ]
+        if pairs:
+            problem = (
+                f"has levels that may be one and the same: {'; '.join(pairs[:5])}. If so, merge them with recode()."
+            )
+            yield _finding("similar-levels", column, problem)

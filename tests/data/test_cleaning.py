@@ -1,0 +1,138 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from scipy.spatial.distance import cdist
+
+import cardiostat as cs
+
+
+@pytest.fixture
+def cohort():
+    return cs.Cohort(
+        {
+            "id": ["001", "002", "003", "004", "005"],
+            "age": [17, 40, None, 60, 85],
+            "sex": ["f", "m", "m", None, "f"],
+            "crp": ["1.2", "<0.5", "3.4", "8.1", "0.9"],
+            "entry": pd.to_datetime(["2020-01-01", "2020-02-01", None, "2021-01-01", "2021-06-01"]),
+        }
+    )
+
+
+def test_an_unknown_condition_is_counted_not_excluded(cohort):
+    adults = cohort.exclude("age < 18", reason="Under 18")
+    assert adults.flow().tidy().to_numpy().tolist() == [["Assessed", 0, 0, 5], ["Under 18", 1, 1, 4]]
+    assert "not known for 1 row" in cs.table1("~ sex", adults).findings[0].message
+    assert cohort.exclude("age < 18", missing="exclude").flow().tidy()["remaining"].tolist() == [5, 4, 3]
+    assert (len(cohort), cohort.log) == (5, ())
+
+
+@pytest.mark.parametrize(
+    ("condition", "left"),
+    [
+        ("age < 18 | sex == 'm'", "45"),
+        ("age > 50 and not sex == 'm'", "1234"),
+        ("is.na(age) | is.na(entry)", "1245"),
+        ("id %in% c('002', '005')", "134"),
+        ("entry < '2020-06-01'", "345"),
+        ("crp == '<0.5'", "1345"),
+    ],
+)
+def test_conditions(cohort, condition, left):
+    assert "".join(cohort.exclude(condition)["id"].str[-1]) == left
+
+
+@pytest.mark.parametrize(
+    ("condition", "message"), [("age", "not true or false"), ("sex == 'x'", "no level 'x'"), ("age = 18", "write ==")]
+)
+def test_wrong_conditions(cohort, condition, message):
+    with pytest.raises(cs.CardiostatError, match=message):
+        cohort.exclude(condition)
+
+
+def test_fewer_rows_change_no_kind():
+    assert cs.Cohort({"stay": [*range(10)] * 3}).exclude("stay > 1").codebook["stay"].kind == "continuous"
+
+
+def test_derive(cohort):
+    new = cohort.derive(old="age >= 60", days="entry - min(entry)", decades="age / 10", half="decades / 2")
+    assert new["old"].tolist() == [False, False, pd.NA, True, True]
+    assert (new["days"][1], new["half"][3]) == (31, 3)
+    assert "old" not in cohort.data
+
+
+def test_cut(cohort):
+    assert cohort.cut("age", [40, 60])["age"].dropna().tolist() == ["<40", "40 to <60", "≥60", "≥60"]
+    named = cohort.cut("age", [40], labels=["young", "old"], right=True, into="band")
+    assert named["band"].dropna().tolist() == ["young (≤40)", "young (≤40)", "old (>40)", "old (>40)"]
+    assert cohort.declare("age", cuts=[18]).cut("age").codebook["age"].levels == ("<18", "≥18")
+
+
+def test_recode(cohort, cleveland):
+    assert cohort.recode("crp", {"<0.5": 0.25})["crp"].sum() == pytest.approx(13.85)
+    assert cohort.recode("age", {85: None})["age"].max() == 60
+    merged = cleveland.recode("ca", {1: "some", 2: "some", 3: "some", 0: "none"})
+    assert merged["ca"].value_counts(sort=False).to_dict() == {"none": 176, "some": 123}
+    assert cleveland.recode("cad", {"yes": "ill", "no": "well"}).codebook["cad"].event == "ill"
+    with pytest.raises(cs.DataError, match="no level 'fem'"):
+        cohort.recode("sex", {"fem": "F"})
+
+
+def test_join(cohort):
+    echo = cs.Cohort({"ID": ["004", "001", "009"], "ef": [35, 60, 50]}, {"ef": {"unit": "%"}})
+    joined = cohort.join(echo, on="id")
+    assert joined["ef"].fillna(0).tolist() == [60, 0, 0, 35, 0]
+    assert (joined.codebook["ef"].unit, joined.findings[0].code) == ("%", "unmatched")
+    assert cohort.join(echo, on="id", how="inner").flow().glance()["excluded"][0] == 3
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        ({"id": ["001", "001"], "ef": [1, 2]}, "repeats in 1 row"),
+        ({"id": [1, 2, 3], "ef": [1, 2, 3]}, "Only 0 of 5 rows match"),
+        ({"id": ["001", "a", "b", "c"], "ef": [1, 2, 3, 4]}, "Only 1 of 5"),
+        ({"id": ["001"], "age": [1]}, "Both tables have 'age'"),
+    ],
+)
+def test_doubtful_joins_are_refused(cohort, other, message):
+    with pytest.raises(cs.DataError, match=message):
+        cohort.join(other, on="id")
+
+
+def test_rows_without_an_identifier_are_not_duplicates():
+    cohort = cs.Cohort({"id": ["a", "a", None, None], "age": [50, 51, 60, 70]}).drop_duplicates("id")
+    assert (cohort["age"].tolist(), cohort.findings[0].code) == ([50, 60, 70], "duplicate-ids")
+
+
+def test_outliers_by_iqr_and_range():
+    cohort = cs.Cohort({"x": [1, 2, 3, 4, 5, 6, 7, 8, 30, None]}, {"x": {"range": (2, 7)}})
+    assert cohort.cap_outliers()["x"].max() == pytest.approx(7 + 1.5 * 4)
+    assert cohort.drop_outliers().flow().tidy().iloc[1].tolist()[1:] == [1, 1, 9]
+    assert cohort.drop_outliers(method="range")["x"].dropna().tolist() == [2, 3, 4, 5, 6, 7]
+
+
+def test_mahalanobis_outliers(cleveland):
+    names = ["age", "trestbps", "chol", "thalach", "oldpeak"]
+    x = cleveland.data[names].to_numpy(float)
+
+    def distances(points):
+        return cdist(points, [x.mean(axis=0)], "mahalanobis", VI=np.linalg.inv(np.cov(x.T)))[:, 0] ** 2
+
+    limit = stats.chi2.isf(0.01, 5)
+    assert (
+        cleveland.drop_outliers(method="mahalanobis", alpha=0.01).data.index.tolist()
+        == np.flatnonzero(distances(x) <= limit).tolist()
+    )
+    capped = cleveland.cap_outliers(method="mahalanobis", alpha=0.01).data[names]
+    np.testing.assert_allclose(distances(capped), np.minimum(distances(x), limit))
+
+
+def test_the_diagram_holds_the_counts(cohort):
+    texts = [text.get_text() for text in cohort.exclude("age > 50", "Over 50").flow().plot().axes[0].texts]
+    assert [text for text in texts if text] == [
+        "Assessed\nn = 5",
+        "Excluded, n = 2\nOver 50\n(not known for 1, who stayed in)",
+        "Included\nn = 3",
+    ]

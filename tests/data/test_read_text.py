@@ -1,0 +1,160 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cardiostat as cs
+
+CLEAN = "id,crp,smoker,valve\n001,4.5,yes,None\n002,1250.25,no,Mild\n003,,yes,None\n004,0.9,yes,\n005,7,no,Mild\n"
+EXPECTED = {
+    "id": ["001", "002", "003", "004", "005"],
+    "crp": [4.5, 1250.25, None, 0.9, 7],
+    "smoker": ["yes", "no", "yes", "yes", "no"],
+    "valve": ["None", "Mild", "None", None, "Mild"],
+}
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+HEADER, BODY = CLEAN.split("\n", 1)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def call(content, name="cohort.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return cs.read_data(tmp_path / name, **options)
+
+    return call
+
+
+def cells(cohort):
+    return {name: [None if pd.isna(value) else value for value in series] for name, series in cohort.data.items()}
+
+
+FORMS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",,", ",?,").replace(",\n", ",NA\n").replace(",", "  "),
+    "decimal commas": GERMAN,
+    "thousands points": GERMAN.replace("1250", "1.250"),
+    "thousands commas": CLEAN.replace("1250.25", '"1,250.25"'),
+    "utf-16": CLEAN.encode("utf-16"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "title": "Valve study, 2024\n\n" + CLEAN,
+    "padded title": "Valve study;;;\nExported;2024;;\n;;;\n" + GERMAN,
+    "separator line": "sep=;\n" + GERMAN,
+    "groups above": ",Laboratory,History,History\n" + CLEAN,
+    "units row": f"{HEADER}\n,mg/L,,\n{BODY}",
+    "units in cells": CLEAN.replace("4.5", "4.5%").replace("25,", "25 %,").replace(".9", ".9%").replace(",7", ",7%"),
+    "blank rows": CLEAN.replace("003", ",,,\n\n  \n003") + ",,,\n",
+    "header again": CLEAN.replace("003", f"{HEADER}\n003"),
+    "totals": CLEAN + "Total,1262.65,,\n\nSource: the valve registry\n",
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "trailing separators below the header": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
+    "padding": CLEAN.replace(",", " , "),
+    "letter case": CLEAN.replace("004,0.9,yes", "004,0.9,YES"),
+    **{
+        f"missing as {gap}": CLEAN.replace(",,", f",{gap},").replace(",\n", f",{gap}\n")
+        for gap in ("NA", "?", ".", "#N/A", " n/a ")
+    },
+    "dash among numbers": CLEAN.replace(",,", ",-,"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_clean_result(read, form):
+    assert cells(read(FORMS[form])) == EXPECTED
+
+
+def test_gzip_and_no_header(read):
+    assert cells(read(gzip.compress(BODY.encode()), "cohort.csv.gz", names=HEADER.split(","))) == EXPECTED
+
+
+def test_windows_text(read):
+    assert list(read("créatinine µmol/L,âge\n80,51\n95,62\n".encode("cp1252")).data) == ["créatinine µmol/L", "âge"]
+
+
+def test_codes_survive_however_late_their_zeros_come(read):
+    assert cells(read("id,icd9\n1,410.10\n2,410.1\n"))["icd9"] == ["410.10", "410.1"]
+    late = "note,cause\n" + '"a, b",410.1\n' * 5000 + '"a, b",038.9\n'
+    assert read(late).codebook["cause"].levels == ("038.9", "410.1")
+
+
+def test_genotypes_are_not_spellings(read):
+    assert read("snp\nAA\nAa\naa\nAA\n").codebook["snp"].levels == ("aa", "Aa", "AA")
+
+
+def test_r_row_names(read):
+    assert list(read('"age" "sex"\n"1" 50 "f"\n"2" 61 "m"\n"4" 47 "m"\n', "cohort.txt").data) == [
+        "row_id",
+        "age",
+        "sex",
+    ]
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        "2020-03-01|2020-12-25",
+        "01/03/2020|25/12/2020",
+        "3/1/2020|12/25/2020",
+        "01.03.2020|25.12.2020",
+        "1 Mar 2020|25-Dec-2020",
+    ],
+)
+def test_dates(read, dates):
+    assert cells(read("seen\n" + dates.replace("|", "\n")))["seen"] == [
+        pd.Timestamp("2020-03-01"),
+        pd.Timestamp("2020-12-25"),
+    ]
+
+
+def test_day_and_month_are_never_guessed(read):
+    cohort = read("seen,age\n01/03/2020,50\n02/04/2020,61\n")
+    assert "'01/03/2020' could start with the day or with the month" in cohort.codebook["seen"].findings[0].message
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("age,sex\n", "no rows of data"),
+        (np.random.default_rng(0).bytes(5000), "is not text"),
+        (BODY, "no header"),
+        ("63,1,145\n67,<1,160\n41,0,120\n50,1,130\n", "no header"),
+        ("age,age\n1,2\n", "'age' more than once"),
+        ("age;cost\n50;1.234\n61;12.500\n", "'cost' has values such as '1.234'"),
+        (CLEAN.replace("0.9", "0,9").replace("yes,\n", "yes,Mild\n"), "Line 5 .* 5 fields"),
+        ("a,b\n" + "1,2\n" * 2000 + "1,2,3\n", "Line 2002 .* 3 fields"),
+        (CLEAN.replace("Mild", '"Mild', 1), "quotation mark"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_named(read, content, message):
+    with pytest.raises(cs.FileError, match=message):
+        read(content)
+
+
+def test_options_settle_what_is_ambiguous(read):
+    assert cells(read("age;cost\n50;1.234\n-9;12.500\n", decimal=",", na=[-9])) == {
+        "age": [50, None],
+        "cost": [1234, 12500],
+    }
+
+
+def test_too_many_levels(read):
+    cohort = read("code,group\n" + "".join(f"K{number},{number % 2}\n" for number in range(100_000)))
+    with pytest.raises(cs.DataError, match="'code' has 100,000 distinct values"):
+        cs.table1("~ code | group", cohort, categorical="code")
+
+
+def test_damaged_files_give_a_cohort_or_our_error(read, rng):
+    outcomes = set()
+    for _ in range(400):
+        text = list(rng.choice([CLEAN, GERMAN]))
+        for place in rng.integers(0, len(text), 4):
+            text[place] = rng.choice(["", ",", ";", "\n", '"', " ", "\t", "é", "-", "1e999", "\r", "2020-01-01", "inf"])
+        try:
+            outcomes.add(bool(repr(cs.audit("~ .", read("".join(text))))))
+        except cs.CardiostatError:
+            outcomes.add(False)
+    assert outcomes == {True, False}
