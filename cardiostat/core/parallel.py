@@ -1,12 +1,16 @@
 """Independent tasks over the cores, in order, with progress."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from cardiostat.core.progress import progress
 
 T = TypeVar("T")
+MOST_THREADS = 8
+MANY_ROWS = 50_000  # from which a column is worth a thread
 WORTH_WORKERS = 4.0  # seconds of work that repay starting other processes
 
 
@@ -32,3 +36,11 @@ def run_tasks(
             yield from Parallel(workers or -1, return_as="generator")(delayed(function)(*task) for task in tasks[done:])
 
     return list(progress(results(), len(tasks), description))
+
+
+def in_threads(function: Callable[[Any], T], items: Sequence[Any], worthwhile: bool = True) -> list[T]:
+    """For work that NumPy or Arrow does outside Python's lock."""
+    if len(items) < 2 or not worthwhile:
+        return list(map(function, items))
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+        return list(pool.map(function, items))

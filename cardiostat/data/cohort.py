@@ -12,6 +12,7 @@ import pandas as pd
 
 from cardiostat.core.errors import DataError
 from cardiostat.core.finding import Finding
+from cardiostat.core.parallel import MANY_ROWS, in_threads
 from cardiostat.core.words import plural
 from cardiostat.data.codebook import Codebook, Entries
 from cardiostat.data.encode import decode, encode
@@ -60,7 +61,8 @@ class Cohort:
     @property
     def codebook(self) -> Codebook:
         """An entry for every column: what was declared, completed from the data."""
-        return Codebook(encode(self.data[name], self.declared(name)).variable for name in self.data.columns)
+        columns = [(series, self.declared(name)) for name, series in self.data.items()]
+        return Codebook(in_threads(lambda pair: encode(*pair).variable, columns, len(self) > MANY_ROWS))
 
     def changed(
         self, data: pd.DataFrame, step: Step, entries: Iterable[Variable] = (), findings: Iterable[Finding] = ()

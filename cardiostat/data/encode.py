@@ -10,7 +10,7 @@ from cardiostat.core.errors import DataError
 from cardiostat.core.words import plural, quoted
 from cardiostat.data import kinds
 from cardiostat.data.column import Column, code_type
-from cardiostat.data.variable import Variable, level_text
+from cardiostat.data.variable import Kind, Variable, level_text
 
 GLANCE_FOR_TEXT = 3_000
 _NO_VALUES = np.empty(0)
@@ -70,6 +70,12 @@ def _factor(variable: Variable, places: Array, texts: list[str], in_order: bool,
     return Column(variable, places if unchanged else lookup.take(places))
 
 
+def _distinct_numbers(values: Array) -> tuple[Array, Array]:
+    if values.dtype.kind == "i" and len(values) and (low := int(values.min())) + 1 == values.max():
+        return (values > low).view(np.int8), np.array([low, low + 1])  # 0/1 codes need no hashing
+    return pd.factorize(values)
+
+
 def _from_numbers(variable: Variable, values: Array) -> Column:
     for low, high in variable.missing_spans():
         values = np.where((values >= low) & (values <= high), np.nan, values)
@@ -80,7 +86,7 @@ def _from_numbers(variable: Variable, values: Array) -> Column:
         variable = replace(variable, kind=kind)
     if not variable.is_factor:
         return Column(variable, values.astype(float, copy=False))
-    places, numbers = pd.factorize(values)
+    places, numbers = _distinct_numbers(values)
     if len(numbers) > kinds.MAX_LEVELS:
         raise _too_many_levels(variable.name, len(numbers))
     column = _factor(variable, places, list(map(level_text, numbers)), in_order=False, raw=True)
@@ -109,6 +115,13 @@ def _from_text(variable: Variable, places: Array, texts: list[str], categorical:
     if variable.kind == "continuous":
         code_of = dict(zip(variable.levels, variable.codes, strict=False)) | {"True": "1", "False": "0"}
         texts = [code_of.get(text, text) for text in texts]
+    if (
+        categorical
+        and len(texts) <= kinds.MOST_CODES
+        and not kinds.named_like_id(variable.name)
+        and variable.kind is None
+    ):
+        return _factor(variable, places, texts, in_order=True)
     counts = np.bincount(places + 1, minlength=len(texts) + 1)[1:]
     kept = [index for index, text in enumerate(texts) if text and counts[index]]
     present, counts = [texts[index].strip() for index in kept], counts[kept]
@@ -124,6 +137,17 @@ def _from_text(variable: Variable, places: Array, texts: list[str], categorical:
     if kind in ("binary", "categorical") or (categorical and len(texts) <= 50 and kind != "identifier"):
         return _factor(variable, places, texts, categorical)
     return Column(replace(variable, kind=kind), _NO_VALUES)
+
+
+def kind_at_a_glance(series: pd.Series, variable: Variable) -> Kind | None:
+    """An identifier, a date or free text that its first rows give away, to spare a pass over a million values."""
+    if variable.kind is not None or len(series) < 10 * GLANCE_FOR_TEXT:
+        return None
+    places, texts = distinct_texts(series.iloc[:GLANCE_FOR_TEXT])
+    if len(texts) <= kinds.MAX_LEVELS or isinstance(series.dtype, pd.CategoricalDtype):
+        return None
+    glance = _from_text(variable, places, texts, categorical=False)
+    return None if len(glance.values) or glance.variable.kind == "non-numeric" else glance.variable.kind
 
 
 def encode(series: pd.Series, variable: Variable) -> Column:
@@ -142,12 +166,8 @@ def encode(series: pd.Series, variable: Variable) -> Column:
         return Column(replace(variable, kind="date"), _NO_VALUES)
     if series.dtype == bool and variable.kind != "continuous":
         return _factor(variable, series.to_numpy().view(np.int8), ["False", "True"], in_order=True)
-    long = variable.kind is None and len(series) > 10 * GLANCE_FOR_TEXT
-    if long and len(distinct_texts(series.iloc[:GLANCE_FOR_TEXT])[1]) > kinds.MAX_LEVELS:
-        # The first rows show an identifier or free text, and spare us a pass over a million distinct values.
-        glance = _from_text(variable, *distinct_texts(series.iloc[:GLANCE_FOR_TEXT]), categorical=False)
-        if glance.variable.kind in ("identifier", "text", "date") and not len(glance.values):
-            return glance
+    if kind := kind_at_a_glance(series, variable):
+        return Column(replace(variable, kind=kind), _NO_VALUES)
     categorical = isinstance(series.dtype, pd.CategoricalDtype)
     if categorical and series.dtype.ordered:
         variable = replace(variable, ordered=True)

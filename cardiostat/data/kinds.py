@@ -27,6 +27,7 @@ DATE = re.compile(
 _ID_WORDS = frozenset("id ids identifier mrn eid seqn ssn uuid ptid patid pid subjid usubjid".split())  # noqa: SIM905
 _ID_NAME = re.compile(r"(?:patient|pat|subject|participant|record|study|case|person)(?:id|no|nr|num|number)")
 _ID_IF_UNIQUE = frozenset({"patient", "subject", "participant", "record", "case", "no", "nr", "index", "row", "name"})
+_DATE_WORDS = frozenset({"date", "dob", "datum", "datetime", "timestamp"})
 _CODE_WORDS = re.compile(r"(?:icd|icd9|icd10|dx|diag|diagnosis|cpt|opcs|zip|postcode)[0-9]*")
 
 
@@ -77,6 +78,8 @@ def kind_of_numbers(name: str, values: Array) -> Kind:
     glance = values[:GLANCE]
     glance = glance[glance == glance]
     if len(pd.unique(glance)) <= MOST_CODES:
+        if values.dtype.kind == "i" and len(values) and int(values.min()) + 1 == values.max():
+            return "binary"
         distinct = pd.unique(values)
         distinct = distinct[distinct == distinct]
         if len(distinct) == 2:
@@ -84,6 +87,8 @@ def kind_of_numbers(name: str, values: Array) -> Kind:
         if len(distinct) and _repeat_like_codes(distinct, int((values == values).sum())):
             return "categorical"
         glance = distinct
+    if len(glance) and not _DATE_WORDS.isdisjoint(_words(name)) and (np.nanmin(values) >= 3_000):
+        return "date"  # a spreadsheet's count of days, or 20240301
     could_label = len(glance) and not (glance % 1).any()
     if could_label and (named_like_id(name) or len(pd.unique(glance)) == len(glance)):
         return "identifier" if _numbers_rows(name, values[values == values]) else "continuous"
@@ -106,7 +111,7 @@ def strays(name: str, texts: Sequence[str], counts: Array) -> list[str]:
     if _repeat_like_codes(numbers, rows):
         # "0, 1, 2, >2" are bands; "1, 2, <0.5" are measurements.
         return others if any(limit % 1 for limit in limits) else []
-    return others if limits or 2 * rows >= counts.sum() or len(numbers) > max(MOST_CODES, len(others)) else []
+    return others if limits or 2 * rows >= counts.sum() or len(numbers) > MOST_CODES else []
 
 
 def kind_of_text(name: str, texts: Sequence[str], counts: Array) -> Kind:

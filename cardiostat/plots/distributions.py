@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch
 
 from cardiostat.core.arrays import Array
-from cardiostat.plots.figure import Figure, colour, panels, styled
+from cardiostat.plots.figure import Figure, colour, panels, styled, text_inches
 
 MOST_DOTS = 400
 Groups = Sequence[Array]
@@ -101,14 +101,16 @@ def _legend(figure: Figure, labels: Sequence[str], title: str) -> None:
 def distribution_plot(
     shape: str, variables: Mapping[str, Groups], labels: Sequence[str], by: str, caption: str
 ) -> Figure:
-    figure, each = panels(len(variables), caption, width=max(2.35, 0.75 * len(labels) * (shape != "histogram")))
+    ticks = [textwrap.fill(label, 12) for label in labels]
+    room = 0.6 + len(labels) * (max(map(text_inches, ticks)) + 0.08)
+    figure, each = panels(len(variables), caption, width=max(2.35, room * (shape != "histogram")))
     for axes, (title, groups) in zip(each, variables.items(), strict=True):
         _SHAPES[shape](axes, groups)
         if shape == "histogram":
             axes.set(xlabel=textwrap.fill(title, 36), ylabel="Percent of group" if by else "Percent")
         else:
             axes.set(ylabel=textwrap.fill(title, 32), xlabel=by, xlim=(-0.6, len(labels) - 0.4))
-            axes.set_xticks(range(len(labels)), [textwrap.fill(label, 12) for label in labels])
+            axes.set_xticks(range(len(labels)), ticks)
     if shape == "histogram":
         _legend(figure, labels, by)
     return figure

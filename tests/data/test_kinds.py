@@ -23,6 +23,8 @@ import cardiostat as cs
         ("x", ["<0.5"] * 30 + ["0.7", "1.1"], "non-numeric", ()),
         ("x", ["1", "2", "<0.5"] * 4, "non-numeric", ()),
         ("x", [*map(str, range(40, 60)), "refused"], "non-numeric", ()),
+        ("x", [f"({k / 10})" if k % 3 else str(k / 10) for k in range(40)], "non-numeric", ()),
+        ("visit_date", [43831, 44190, 44002], "date", ()),
         ("x", ["0", "1", "2", ">2"] * 4, "categorical", ("0", "1", "2", ">2")),
         ("x", ["410.10", "410.1", "038.9"], "categorical", ("038.9", "410.1", "410.10")),
         ("patient_id", [17, 3, 940, 17], "identifier", ()),

@@ -32,6 +32,7 @@ def workbook(tmp_path):
             ["004", 1.234, "yes", date(2021, 1, 2), True],
         ],
         "Visits": [["id", "ef"], ["001", 55], ["002", 40]],
+        "Planned": [["id", "ef"]],
     }
     with xlsxwriter.Workbook(tmp_path / "cohort.xlsx", {"default_date_format": "dd/mm/yyyy"}) as book:
         for name, rows in sheets.items():
@@ -54,6 +55,8 @@ def test_choosing_a_sheet(workbook):
     assert (
         known(cs.read_data(workbook, sheet="visits"), "ef") == known(cs.read_data(workbook, sheet=3), "ef") == [55, 40]
     )
+    with pytest.raises(cs.FileError, match="no rows of data"):
+        cs.read_data(workbook, sheet="Planned")
     with pytest.raises(cs.FileError, match="no sheet 'Labs'"):
         cs.read_data(workbook, sheet="Labs")
 

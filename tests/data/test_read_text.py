@@ -74,6 +74,19 @@ def test_windows_text(read):
     assert list(read("créatinine µmol/L,âge\n80,51\n95,62\n".encode("cp1252")).data) == ["créatinine µmol/L", "âge"]
 
 
+def test_utf8_whose_only_sign_is_a_minus(read, rng):
+    values = rng.normal(size=60).round(1)
+    content = "sex,change\n" + "".join(f"female,{value}\n" for value in values)
+    assert cells(read(content.replace("-", "−")))["change"] == values.tolist()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_a_large_file_whose_first_accent_comes_late(read, encoding):
+    cohort = read(("age,town\n" + "50,Lyon-Villeurbanne\n" * 250_000 + "61,Orléans\n").encode(encoding))
+    assert cohort.codebook["town"].levels[1] == "Orléans"
+    assert cohort["age"].max() == 61
+
+
 def test_codes_survive_however_late_their_zeros_come(read):
     assert cells(read("id,icd9\n1,410.10\n2,410.1\n"))["icd9"] == ["410.10", "410.1"]
     late = "note,cause\n" + '"a, b",410.1\n' * 5000 + '"a, b",038.9\n'

@@ -8,7 +8,8 @@ import pandas as pd
 
 from cardiostat.core.errors import FileError, suggest
 from cardiostat.core.finding import Finding
-from cardiostat.core.words import plural, quoted
+from cardiostat.core.parallel import MANY_ROWS, in_threads
+from cardiostat.core.words import quoted
 from cardiostat.data.cohort import Cohort
 from cardiostat.data.frames import Names
 from cardiostat.data.kinds import NUMBER
@@ -25,7 +26,7 @@ _SUMMARY = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|median)\s*:?", re
 def _blank(series: pd.Series) -> pd.Series:
     if series.dtype.kind in "iufM":
         return series.isna()
-    return series.isna() | series.map(lambda value: not str(value).strip(), na_action="ignore").eq(True)
+    return series.isna() | series.isin([value for value in series.dropna().unique() if not str(value).strip()])
 
 
 def _without_blank_rows(body: pd.DataFrame) -> pd.DataFrame:
@@ -39,16 +40,14 @@ def _without_blank_rows(body: pd.DataFrame) -> pd.DataFrame:
 def _without_footer(source: str, body: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
     """Drop totals and notes under the table, which would pass for patients."""
     dropped: list[str] = []
-    for row in body.iloc[: -min(len(body), FOOTER_WITHIN) : -1].itertuples(index=False):
+    for row in body.iloc[1:].tail(FOOTER_WITHIN).to_numpy(object)[::-1]:
         cells = [(place, clean(str(value))) for place, value in enumerate(row) if not pd.isna(value)]
         (place, first), *others = [(place, text) for place, text in cells if text]
         note = not others and len(row) > 2 and first.startswith(("```", "#", "*")) | (first.count(" ") > 1)
         if not (note or _SUMMARY.fullmatch(first)) or body.iloc[:, place].astype(str).eq(first).sum() > 1:
             break
         dropped.insert(0, first[:40])
-    message = (
-        f"The last {plural(len(dropped), 'row')} of '{source}' ({quoted(dropped)}) held no patient and went unread."
-    )
+    message = f"The totals or notes at the foot of '{source}' ({quoted(dropped)}) went unread."
     return (body.iloc[: -len(dropped)], [Finding("footer-rows", (), message)]) if dropped else (body, [])
 
 
@@ -86,25 +85,28 @@ def _cohort(frame: pd.DataFrame, entries: list[Variable], options: Options, find
 def assemble(source: str, body: pd.DataFrame, shape: Shape, notation: Notation, options: Options) -> Cohort:
     """``body`` has the columns 0, 1, 2 and so on, each either numbers or cells as typed."""
     rows = len(body)
-    body, footer = _without_footer(source, _without_repeated_header(_without_blank_rows(body), shape.names))
+    if rows:
+        body = _without_repeated_header(_without_blank_rows(body), shape.names)
+    body, footer = _without_footer(source, body)
     if body.empty:
         raise FileError(f"'{source}' has a header but no rows of data.")
-    columns, entries = {}, []
-    for place, series in body.items():
-        name = shape.names[place] if place < len(shape.names) else ""
+
+    def read(place: int) -> tuple[object, Variable] | None:
+        series, name = cells[place], shape.names[place] if place < len(shape.names) else ""
         if not name and _blank(series).all():
-            continue
-        name = name or ("row_id" if place == 0 and series.is_unique else f"column_{place + 1}")
-        entry = entry_for(name, options)
+            return None
+        entry = entry_for(name or ("row_id" if place == 0 and series.is_unique else f"column_{place + 1}"), options)
         if place < len(shape.units) and not entry.unit:
             entry = replace(entry, unit=shape.units[place])
-        if series.dtype.kind in "iuf":
-            values = _without_codes(series, options).to_numpy()
-            columns[name] = whole_if_possible(values) if len(body) < rows else values
-        else:
-            columns[name], entry = read_cells(series, entry, notation, options.na)
-        entries.append(entry)
-    return _cohort(pd.DataFrame(columns, copy=False), entries, options, (*shape.findings, *footer))
+        if series.dtype.kind not in "iuf":
+            return read_cells(series, entry, notation, options.na)
+        values = _without_codes(series, options).to_numpy()
+        return whole_if_possible(values) if len(body) < rows else values, entry
+
+    cells = [series for _, series in body.items()]
+    found = list(filter(None, in_threads(read, range(len(cells)), len(body) > MANY_ROWS)))
+    frame = pd.DataFrame({entry.name: values for values, entry in found}, copy=False)
+    return _cohort(frame, [entry for _, entry in found], options, (*shape.findings, *footer))
 
 
 def assemble_typed(source: str, frame: pd.DataFrame, entries: list[Variable], options: Options) -> Cohort:

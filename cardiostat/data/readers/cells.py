@@ -12,7 +12,8 @@ from cardiostat.core.arrays import Array
 from cardiostat.core.finding import Finding
 from cardiostat.core.words import join, quoted
 from cardiostat.data import kinds
-from cardiostat.data.encode import distinct_texts
+from cardiostat.data.column import code_type
+from cardiostat.data.encode import distinct_texts, kind_at_a_glance
 from cardiostat.data.readers.dates import read_dates
 from cardiostat.data.readers.notation import MISSING, MISSING_AMONG_NUMBERS, Notation, clean, is_number
 from cardiostat.data.variable import Variable
@@ -48,6 +49,9 @@ def whole_if_possible(numbers: Array) -> Array:
 def read_cells(series: pd.Series, entry: Variable, notation: Notation, na: tuple[str, ...]) -> tuple[object, Variable]:
     """The column's values, and its entry with whatever the cells added to it."""
     name, gaps = entry.name, MISSING.union(na) - set(entry.levels)
+    if kind_at_a_glance(series, entry) in ("identifier", "text"):
+        stripped = series.astype("string").str.strip()
+        return stripped.mask(stripped.isin(gaps)).array, entry
     places, texts = distinct_texts(series)
     texts = list(map(clean, texts))
     counts: dict[str, int] = defaultdict(int)
@@ -77,6 +81,8 @@ def read_cells(series: pd.Series, entry: Variable, notation: Notation, na: tuple
         merged, findings = _one_spelling(name, counts)
         levels = sorted(set(merged.values()), key=kinds.sort_key)
         place = {level: index for index, level in enumerate(levels)}
-        lookup = np.array([*(place.get(merged.get(text, ""), -1) for text in texts), -1], np.int32)
-        return pd.Categorical.from_codes(lookup[places], levels), replace(entry, findings=(*entry.findings, *findings))
+        lookup: Array = np.array([*(place.get(merged.get(text, ""), -1) for text in texts), -1], code_type(len(levels)))
+        return pd.Categorical.from_codes(lookup.take(places), levels, validate=False), replace(
+            entry, findings=(*entry.findings, *findings)
+        )
     return _spread(places, texts, spelling, object), entry

@@ -3,21 +3,24 @@
 import csv
 import gzip
 import io
+import mmap
 import re
 import warnings
 import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 
 import charset_normalizer
 import numpy as np
 import pandas as pd
 
+from cardiostat.core.arrays import Array
 from cardiostat.core.errors import FileError, OptionError
 from cardiostat.core.finding import Finding
+from cardiostat.core.parallel import in_threads
 from cardiostat.data import kinds
 from cardiostat.data.cohort import Cohort
 from cardiostat.data.readers.assemble import assemble, entry_for
@@ -25,29 +28,53 @@ from cardiostat.data.readers.notation import MISSING, Notation, clean, file_mark
 from cardiostat.data.readers.options import Options
 from cardiostat.data.readers.shape import SAMPLE_ROWS, Shape, find_shape
 
+Content = bytes | mmap.mmap
 SPACE = " "
-HEAD_BYTES, SCAN_BYTES = 1 << 21, 1 << 20
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+HEAD_BYTES, SCAN_BYTES = 1 << 20, 1 << 18
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19\x1c-\x1f]")
 
 
-def _utf8(path: Path, encoding: str | None) -> bytes:
-    raw = path.read_bytes()
+def _telling_part(raw: Content) -> bytes:
+    """All of a small file. Of a large one, its start and the first stretches that are not plain ASCII."""
+    if len(raw) <= 4 * HEAD_BYTES or raw.find(b"\0", 0, HEAD_BYTES) >= 0:
+        return raw[:]
+    data = np.frombuffer(raw, np.uint8)
+    starts = (
+        start for start in range(0, len(raw), SCAN_BYTES) if not start or data[start : start + SCAN_BYTES].max() > 127
+    )
+    ends = (
+        (raw.rfind(b"\n", 0, start) + 1, raw.rfind(b"\n", 0, start + 2 * SCAN_BYTES) + 1) for start in islice(starts, 4)
+    )
+    return b"".join(raw[first:last] for first, last in ends)
+
+
+def _utf8(path: Path, encoding: str | None) -> Content:
+    """The file as UTF-8. Where it is that already, it is mapped and not copied."""
+    with path.open("rb") as file:
+        raw: Content = (
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size > HEAD_BYTES else file.read()
+        )
     try:
         raw = gzip.decompress(raw) if path.suffix.lower() == ".gz" else raw
-        text = (
-            raw.decode(encoding)
-            if encoding
-            else charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        )
+        if encoding is None:
+            fitting = charset_normalizer.from_bytes(_telling_part(raw), cp_isolation=ENCODINGS)
+            # Not best(): it can prefer Windows-1252 for sound UTF-8, as when the only sign beyond ASCII is a minus.
+            encoding = min((match.encoding for match in fitting), key=ENCODINGS.index, default="")
+        if encoding and (encoding != "utf_8" or raw.find(b"\0") >= 0 or re.search(rb"\r[^\n]", raw[:HEAD_BYTES])):
+            raw = re.sub(r"\r\n?", "\n", str(raw, encoding)).replace("\0", "").encode()
     except (EOFError, zlib.error, UnicodeError, LookupError) as error:
         raise FileError(f"Cannot read '{path.name}': {error}.") from error
-    content = b"" if text is None else str(text).removeprefix("\ufeff").replace("\0", "").encode()
-    if text is None or len(_CONTROL.findall(content, 0, 4096)) > 8:
+    if not encoding or len(_CONTROL.findall(raw[:4096])) > 8:
         raise FileError(
             f"'{path.name}' is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its encoding with "
             "encoding=; if not, give it the suffix of its format."
         )
-    return re.sub(rb"\r\n?", b"\n", content) if re.search(rb"\r[^\n]", content[:HEAD_BYTES]) else content
+    return raw
+
+
+def _lines(content: bytes) -> list[str]:
+    return io.StringIO(content.decode("utf-8-sig", "replace"), newline="").readlines() or [""]
 
 
 def _split(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]]:
@@ -76,44 +103,49 @@ def _separator(lines: list[str], suffixes: list[str]) -> str:
 
 def text_rows(path: Path) -> list[list[str]]:
     """Every cell of a small file, as typed."""
-    lines = io.StringIO(_utf8(path, None).decode(), newline="").readlines() or [""]
+    lines = _lines(_utf8(path, None)[:])
     return [row for row, _ in _split(lines, _separator(lines, [".csv"]))]
 
 
-def _zero_padded_columns(content: bytes, separator: str) -> set[int]:
+def _padded_in(block: Array, separator: str) -> list[int]:
+    """``block`` starts with a line end, and ends before one."""
+    before, mark = block[:-2], ord(separator)
+    hits = block[1:-1] == ord("0")
+    hits &= block[2:] - ord("0") < 10
+    # Up to the comma, ASCII holds the line end, the tab, the space and the quotation mark.
+    hits &= before <= ord(",") if separator == "," else (before <= ord('"')) | (before == mark)
+    places = np.flatnonzero(hits)
+    if (block[places] == ord("\n")).all():
+        return [0] if len(places) else []
+    is_mark = block == mark
+    if separator == SPACE:
+        is_mark[1:] &= block[:-1] > ord(SPACE)
+    if (is_quote := block == ord('"')).any():
+        is_mark &= ~np.logical_xor.accumulate(is_quote)
+    marks, ends = np.flatnonzero(is_mark), np.flatnonzero(block == ord("\n"))
+    line_starts = ends[np.searchsorted(ends, places, "right") - 1]
+    return np.unique(np.searchsorted(marks, places, "right") - np.searchsorted(marks, line_starts)).tolist()
+
+
+def _zero_padded_columns(content: Content, separator: str) -> set[int]:
     """Columns with a value such as 038.9 anywhere in the file, which a parser of numbers would spoil."""
-    found: set[int] = set()
-    data, mark, start = np.frombuffer(content, np.uint8), ord(separator), 0
-    while 0 <= start < len(data):
-        end = content.find(b"\n", start + SCAN_BYTES)
-        block, start = data[start : end + 1 if end > 0 else None], end
-        before = block[:-2]
-        opens = (before == mark) | (before == ord("\n")) | (before == ord('"')) | (before == ord(SPACE))
-        if len(hits := np.flatnonzero(opens & (block[1:-1] == ord("0")) & (block[2:] - ord("0") < 10))):
-            is_mark = block == mark
-            if separator == SPACE:
-                is_mark[1:] &= block[:-1] > ord(SPACE)
-            if (is_quote := block == ord('"')).any():
-                is_mark &= ~np.logical_xor.accumulate(is_quote)
-            marks, ends = np.flatnonzero(is_mark), np.concatenate(([0], np.flatnonzero(block == ord("\n"))))
-            line_starts = ends[np.searchsorted(ends, hits, "right") - 1]
-            found.update(
-                np.unique(np.searchsorted(marks, hits, "right") - np.searchsorted(marks, line_starts)).tolist()
-            )
-    return found
+    data = np.frombuffer(content, np.uint8)
+    cuts = sorted({content.find(b"\n", start) for start in range(0, len(data), SCAN_BYTES)} - {-1})
+    blocks = [data[start:end] for start, end in pairwise((*cuts, len(data)))]
+    return set().union(*in_threads(lambda block: _padded_in(block, separator), blocks))
 
 
-def _text_columns(sample: list[tuple[str, ...]], shape: Shape, notation: Notation, options: Options) -> dict[int, str]:
-    """The columns that pandas must hand over as typed, each with the type that holds it most cheaply."""
-    types = {}
+def _text_columns(sample: list[tuple[str, ...]], shape: Shape, notation: Notation, options: Options) -> set[int]:
+    """The columns with digits that pandas must hand over as typed."""
+    places = set()
     for place, cells in enumerate(sample):
         name = shape.names[place] if place < len(shape.names) else ""
-        present = {text for text in cells if text not in MISSING and text not in options.na}
+        present = [text for text in set(cells) if text not in MISSING and text not in options.na]
         unsure = notation.mark is None and notation.separator == ";" and any("." in text for text in present)
-        typed = entry_for(name, options).kind in ("identifier", "text") or kinds.are_codes(name, list(present))
-        if unsure or typed or not all(map(is_number, present)):
-            types[place] = "category" if 2 * len(present) <= len(cells) else "object"
-    return types
+        typed = entry_for(name, options).kind in ("identifier", "text") or kinds.are_codes(name, present)
+        if unsure or typed or len(set(map(is_number, present))) > 1:
+            places.add(place)
+    return places
 
 
 def _ragged(source: str, line: object, fields: object, expected: int) -> FileError:
@@ -144,8 +176,7 @@ def _checked_shape(source: str, shape: Shape, body: list[tuple[list[str], int]],
 
 def read_delimited(path: Path, options: Options) -> Cohort:
     source, content = path.name, _utf8(path, options.encoding)
-    head = io.BytesIO(content).readlines(HEAD_BYTES) or [b""]
-    lines = [line.decode() for line in head[: 4 * SAMPLE_ROWS + (options.skip or 0)]]
+    lines = _lines(content[: content.find(b"\n", HEAD_BYTES) + 1 or None])[: 4 * SAMPLE_ROWS + (options.skip or 0)]
     separator = {"\\t": "\t", "tab": "\t", "space": SPACE}.get(options.sep or "", options.sep)
     separator = separator or _separator(lines, [suffix.lower() for suffix in path.suffixes])
     if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
@@ -156,27 +187,27 @@ def read_delimited(path: Path, options: Options) -> Cohort:
     width = max([len(shape.names), *(len(row) for row, _ in rows[shape.start :])])
     sample = list(zip_longest(*(map(clean, row) for row, _ in rows[shape.start :]), fillvalue=""))
     notation = Notation(options.decimal or file_mark(map(set, sample)), separator)
-    types = _text_columns(sample, shape, notation, options)
-    types = {place: "object" for place in _zero_padded_columns(content, separator) if place < width} | types
-
-    skipped = rows[shape.start - 1][1] if shape.start else 0
-    stream = io.BytesIO(content)
-    stream.seek(sum(map(len, head[:skipped])))
+    as_typed = _text_columns(sample, shape, notation, options) | _zero_padded_columns(content, separator)
+    gaps = {place: list(MISSING - set(entry_for(name, options).levels)) for place, name in enumerate(shape.names)}
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             body = pd.read_csv(
-                stream,
+                path if isinstance(content, mmap.mmap) else io.BytesIO(content),  # pandas reads a path in parallel
                 sep=r"\s+" if separator == SPACE else separator,
                 header=None,
                 names=range(width),
-                dtype=types,
+                skiprows=shape.start,
+                dtype={place: object for place in as_typed if place < width} or None,
                 decimal="," if notation.mark == "," != separator else ".",
                 keep_default_na=False,
-                na_values={place: [""] if place in types else list(MISSING) for place in range(width)},
-                skipinitialspace=True,
+                na_values=dict.fromkeys(range(width), tuple(MISSING)) | gaps,
+                skipinitialspace=any(separator + SPACE in line for line in lines),
+                compression=None,
             )
+    except UnicodeError as error:
+        raise FileError(f"Cannot read '{source}': {error}. Name its encoding with encoding=.") from error
     except pd.errors.ParserError as error:
         if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
-            raise _ragged(source, int(found[1]) + skipped, found[2], width) from error
+            raise _ragged(source, found[1], found[2], width) from error
         raise FileError(f"Cannot read '{source}': a quotation mark is not closed ({str(error).strip()}).") from error
     return assemble(source, body, shape, notation, options)

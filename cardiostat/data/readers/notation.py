@@ -22,6 +22,7 @@ _WRITTEN = {
     )
     for mark, other in ((".", ","), (",", "."))
 }
+_EITHER = re.compile("|".join(pattern.pattern for pattern in _WRITTEN.values()))
 _PLAIN = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
 _SIMPLE_UNITS = "%|years?|yrs?|months?|weeks?|days?|h|hours?|min|ms|s|kg|g|mg|lbs?|cm|mm|m|ml|l|mm ?hg|kpa|bpm|°[cf]"
 UNIT = re.compile(rf"{_SIMPLE_UNITS}|[a-zµμ]{{0,5}}/[a-zµμ]+[²³23]?", re.IGNORECASE)
@@ -35,11 +36,11 @@ def clean(text: str) -> str:
 
 
 def _digits(text: str) -> str:
-    return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-")
+    return text if text.isascii() else re.sub("^[−–]", "-", unicodedata.normalize("NFKC", text))
 
 
 def is_number(text: str) -> bool:
-    return any(pattern.fullmatch(_digits(text)) for pattern in _WRITTEN.values())
+    return _EITHER.fullmatch(_digits(text)) is not None
 
 
 def possible_marks(texts: Iterable[str]) -> list[str]:

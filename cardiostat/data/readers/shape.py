@@ -7,12 +7,12 @@ from itertools import zip_longest
 
 from cardiostat.core.errors import FileError
 from cardiostat.core.finding import Finding
-from cardiostat.core.words import plural, quoted
+from cardiostat.core.words import quoted
 from cardiostat.data.readers.notation import MISSING, MISSING_AMONG_NUMBERS, UNIT, clean, is_number
 from cardiostat.data.readers.options import Options
 
 HEADER_WITHIN = 40
-SAMPLE_ROWS = 300
+SAMPLE_ROWS = 200
 Rows = Sequence[Sequence[str]]
 _GAPS = MISSING | MISSING_AMONG_NUMBERS
 
@@ -107,7 +107,7 @@ def find_shape(source: str, rows: Rows, options: Options) -> Shape:
     units = _units(rows[header + 1], numeric) if header + 1 < len(rows) else []
     findings = []
     if options.skip is None and any(map(any, rows[:header])):
-        message = f"The header of '{source}' is in row {header + 1}; the {plural(header, 'row')} above it went unread."
+        message = f"The header of '{source}' is in row {header + 1}; what stands above it went unread."
         findings.append(Finding("title-rows", (), message))
     if twice := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
         raise FileError(f"The header of '{source}' has {quoted(twice)} more than once. Give each column its own name.")

@@ -11,7 +11,6 @@ from cardiostat.core.arrays import Array
 from cardiostat.core.finding import Finding
 from cardiostat.core.words import join, plural
 from cardiostat.data.column import Column
-from cardiostat.data.variable import level_text
 from cardiostat.stats.outliers import tukey_limits
 from cardiostat.stats.ranks import quantiles
 
@@ -70,12 +69,15 @@ def _far_outliers(ordered: Array) -> Array:
         logs = np.log(ordered + (ordered[ordered > 0][0] if ordered[0] == 0 else 0))
         low, high = tukey_limits(logs, FAR)
         outside &= (logs < low) | (logs > high)
-    return ordered[outside]
+    # More than one in a hundred are a tail of the distribution, not slips.
+    return ordered[outside & (outside.sum() <= max(2, len(ordered) / 100))]
 
 
 def _listed(values: Array) -> str:
     distinct = np.unique(values)
-    shown = join(map(level_text, distinct)) if len(distinct) <= 3 else f"from {distinct[0]:g} to {distinct[-1]:g}"
+    shown = (
+        join(f"{value:g}" for value in distinct) if len(distinct) <= 3 else f"from {distinct[0]:g} to {distinct[-1]:g}"
+    )
     return f"{plural(len(values), 'value')} ({shown})"
 
 
