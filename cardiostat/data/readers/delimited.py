@@ -135,17 +135,18 @@ def _zero_padded_columns(content: Content, separator: str) -> set[int]:
     return set().union(*in_threads(lambda block: _padded_in(block, separator), blocks))
 
 
-def _text_columns(sample: list[tuple[str, ...]], shape: Shape, notation: Notation, options: Options) -> set[int]:
-    """The columns with digits that pandas must hand over as typed."""
-    places = set()
+def _text_columns(sample: list[tuple[str, ...]], shape: Shape, notation: Notation, options: Options) -> dict[int, str]:
+    """The columns that pandas must hand over as typed, each with the type that does so most cheaply."""
+    types, words_are_cheap = {}, getattr(pd.Series(["word"]).dtype, "storage", "") == "pyarrow"
     for place, cells in enumerate(sample):
         name = shape.names[place] if place < len(shape.names) else ""
         present = [text for text in set(cells) if text not in MISSING and text not in options.na]
         unsure = notation.mark is None and notation.separator == ";" and any("." in text for text in present)
         typed = entry_for(name, options).kind in ("identifier", "text") or kinds.are_codes(name, present)
-        if unsure or typed or len(set(map(is_number, present))) > 1:
-            places.add(place)
-    return places
+        numeric = set(map(is_number, present))
+        if unsure or typed or (False in numeric and (True in numeric or not words_are_cheap)):
+            types[place] = "category" if 2 * len(present) < len(cells) else "object"
+    return types
 
 
 def _ragged(source: str, line: object, fields: object, expected: int) -> FileError:
@@ -187,7 +188,8 @@ def read_delimited(path: Path, options: Options) -> Cohort:
     width = max([len(shape.names), *(len(row) for row, _ in rows[shape.start :])])
     sample = list(zip_longest(*(map(clean, row) for row, _ in rows[shape.start :]), fillvalue=""))
     notation = Notation(options.decimal or file_mark(map(set, sample)), separator)
-    as_typed = _text_columns(sample, shape, notation, options) | _zero_padded_columns(content, separator)
+    types = {place: "object" for place in _zero_padded_columns(content, separator) if place < width}
+    types |= _text_columns(sample, shape, notation, options)
     gaps = {place: list(MISSING - set(entry_for(name, options).levels)) for place, name in enumerate(shape.names)}
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -197,7 +199,7 @@ def read_delimited(path: Path, options: Options) -> Cohort:
                 header=None,
                 names=range(width),
                 skiprows=shape.start,
-                dtype={place: object for place in as_typed if place < width} or None,
+                dtype=types or None,
                 decimal="," if notation.mark == "," != separator else ".",
                 keep_default_na=False,
                 na_values=dict.fromkeys(range(width), tuple(MISSING)) | gaps,
