@@ -22,6 +22,11 @@ from .describe.association_tests import (
     mcnemar_test as mcnemar_test,
 )
 from .describe.audit import audit as audit
+from .describe.counts import (
+    diagnostic_accuracy as diagnostic_accuracy,
+    mantelhaen_test as mantelhaen_test,
+    two_by_two as two_by_two,
+)
 from .describe.location_tests import (
     cohens_d as cohens_d,
     hedges_g as hedges_g,
@@ -41,7 +46,11 @@ from .describe.pictures import (
 )
 from .describe.ranking import rank_features as rank_features
 from .describe.table1 import table1 as table1
+from .models.checks import check_model as check_model
+from .models.e_value import e_value as e_value
 from .models.glm import glm as glm
+from .models.several import anova as anova, model_table as model_table
+from .models.subgroups import subgroups as subgroups
 from .models.table2 import table2 as table2
 from .predict.comparison import compare_models as compare_models
 from .predict.resampling import vfold as vfold

@@ -9,7 +9,20 @@ import cardiostat as cs
 
 TEST = "estimate conf_low conf_high statistic df p_value n method"
 EFFECTS = "variable level model estimate conf_low conf_high p_value n events"
+MEASURES = f"measure {TEST}"
 RESULTS = {
+    "subgroups": (lambda d: cs.subgroups("cad ~ exang + age", d, by=["sex", "thal"]), EFFECTS),
+    "model_table": (lambda d: cs.model_table(cs.glm("cad ~ age", d), cs.glm("cad ~ thal", d)), EFFECTS),
+    "anova": (lambda d: cs.anova(cs.glm("cad ~ rcs(age, 3) * sex", d)), "term statistic df p_value n method"),
+    "curve": (lambda d: cs.glm("cad ~ ns(age, 3) * sex", d).curve("age"), "value estimate conf_low conf_high"),
+    "check_model": (lambda d: cs.check_model(cs.glm("cad ~ .", d)), "check term value df p_value ok"),
+    "e_value": (
+        lambda d: cs.e_value(cs.table2("cad ~ age + cp", d)),
+        "variable level estimate conf_low conf_high e_value e_value_limit",
+    ),
+    "two_by_two": (lambda d: cs.two_by_two("cad ~ sex", d), MEASURES),
+    "mantelhaen_test": (lambda d: cs.mantelhaen_test("cad ~ sex | restecg", d), MEASURES),
+    "diagnostic_accuracy": (lambda d: cs.diagnostic_accuracy("cad ~ exang", d), MEASURES),
     "audit": (
         lambda d: cs.audit("cad ~ .", d),
         "variable kind n missing missing_event missing_no_event p_missing distinct min max outliers",

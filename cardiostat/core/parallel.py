@@ -1,9 +1,11 @@
 """Independent tasks over the cores, in order, with progress."""
 
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, TypeVar
 
 from cardiostat.core.progress import progress
@@ -38,9 +40,21 @@ def run_tasks(
     return list(progress(results(), len(tasks), description))
 
 
+def cores() -> int:
+    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, MOST_THREADS)
+
+
+@cache
+def _native_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 def in_threads(function: Callable[[Any], T], items: Sequence[Any], worthwhile: bool = True) -> list[T]:
     """For work that NumPy or Arrow does outside Python's lock."""
-    if len(items) < 2 or not worthwhile:
+    if len(items) < 2 or not worthwhile or threading.current_thread().name.startswith(__name__):
         return list(map(function, items))
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+    # BLAS's own threads would compete with these for the same cores.
+    with _native_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(cores(), __name__) as pool:
         return list(pool.map(function, items))

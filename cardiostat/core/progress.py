@@ -13,6 +13,7 @@ def progress(items: Iterable[T], total: int, description: str) -> Iterator[T]:
     """Yield the items; once they have taken a second, show a bar in a terminal or a notebook."""
     remaining = iter(items)
     watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
+    watched &= total > 1
     deadline = time.monotonic() + QUIET_SECONDS
     for done, item in enumerate(remaining, 1):
         yield item

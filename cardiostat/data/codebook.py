@@ -37,10 +37,13 @@ class Codebook(Mapping[str, Variable]):
             entries = load_codebook(entries)
         if isinstance(entries, Mapping):
             entries = [
-                entry if isinstance(entry, Variable) else Variable(name).updated(**entry)
+                Variable(name).updated(**entry) if isinstance(entry, Mapping) else entry
                 for name, entry in entries.items()
             ]
-        self._entries = {entry.name: entry for entry in entries}
+        listed = list(() if entries is None else entries)
+        if not all(isinstance(entry, Variable) for entry in listed):
+            raise OptionError('A codebook is a file, or a mapping such as {"age": {"label": "Age", "unit": "years"}}.')
+        self._entries = {entry.name: entry for entry in listed}
 
     def __getitem__(self, name: str) -> Variable:
         if name not in self._entries:

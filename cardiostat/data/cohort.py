@@ -80,8 +80,20 @@ class Cohort:
         'Cholesterol, mg/dL'
         """
         name = Names(self.data.columns).get(name)
-        entries = self._declared | {name: self.declared(name).updated(**fields)}
-        return Cohort(self.data, entries, log=self.log, findings=self.findings)
+        old, data = self.declared(name), self.data.copy(deep=False)
+        new = old.updated(**fields)
+        if (
+            old.codes
+            and new.codes
+            and dict(zip(old.codes, old.levels, strict=True)) != dict(zip(new.codes, new.levels, strict=True))
+        ):
+            # The column holds the old labels, and the new ones are given by code.
+            relabelled = {
+                level: dict(zip(new.codes, new.levels, strict=True)).get(code, code)
+                for code, level in zip(old.codes, old.levels, strict=True)
+            }
+            data[name] = data[name].astype(object).map(lambda level: relabelled.get(level, level), na_action="ignore")
+        return Cohort(data, self._declared | {name: new}, log=self.log, findings=self.findings)
 
     def exclude(
         self, condition: str, reason: str | None = None, *, missing: Literal["keep", "exclude"] = "keep"
@@ -222,7 +234,7 @@ class Cohort:
 Data: TypeAlias = Cohort | pd.DataFrame | Mapping[str, Any]
 
 
-def as_cohort(data: Data) -> Cohort:
+def as_cohort(data: Data | None) -> Cohort:
     cohort = data if isinstance(data, Cohort) else Cohort(data)
     if not len(cohort):
         raise DataError("The data have no rows. Check the file, and any exclusions that came before.")

@@ -8,7 +8,7 @@ from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError
 from cardiostat.core.finding import Finding
 from cardiostat.core.words import plural, quoted
-from cardiostat.data.variable import Variable
+from cardiostat.data.variable import EVENT_WORDS, Variable
 
 _TRUTH = {"False": "0", "True": "1"}
 
@@ -52,6 +52,10 @@ class Column:
     def indicator(self, level: str) -> Array:
         return self.per_level([float(own == level) for own in self.levels])
 
+    def yes(self) -> Array:
+        """1 for the yes of a yes/no pair, whatever its codes."""
+        return self.per_level([float(level.casefold() in EVENT_WORDS) for level in self.levels])
+
     def level_numbers(self) -> Array | None:
         """The numbers that the levels are, or are coded as."""
         for texts in filter(None, (self.levels, self.variable.codes)):
@@ -62,13 +66,13 @@ class Column:
         return None
 
     def numbers(self) -> Array:
-        """The values as floats. Numeric levels keep their value, yes/no is 1/0, and ordered levels count from 1."""
+        """The values as floats: numeric levels or codes as they are, else yes/no as 1/0, or ordered levels from 1."""
         if not self.is_factor:
             return self.values
-        if self.variable.is_yes_no:
-            return self.indicator(self.variable.marked_level())
         if (numbers := self.level_numbers()) is not None:
             return self.per_level(numbers)
+        if self.variable.is_yes_no:
+            return self.yes()
         if self.variable.ordered:
             return self.per_level(np.arange(len(self.levels)) + 1.0)
         raise DataError(

@@ -41,8 +41,24 @@ def _too_many_levels(name: str, count: int) -> DataError:
     )
 
 
+def _missing_levels(variable: Variable) -> list[str]:
+    """Declared levels whose label or code is also declared missing."""
+    pairs = zip(variable.levels, variable.codes or variable.levels, strict=True) if variable.missing else ()
+    return [
+        level
+        for level, code in pairs
+        if any(variable.means_missing(float(x) if kinds.NUMBER.fullmatch(x) else x) for x in (level, code))
+    ]
+
+
 def _factor(variable: Variable, places: Array, texts: list[str], in_order: bool, raw: bool = False) -> Column:
     """``texts`` may repeat, and an empty one is missing. ``raw`` values are codes rather than labels."""
+    if gone := _missing_levels(variable):
+        texts = ["" if text in gone else text for text in texts]
+        variable = variable.updated(
+            levels=[level for level in variable.levels if level not in gone],
+            reference=None if variable.reference in gone else variable.reference,
+        )
     known = variable.positions(codes_first=raw)
     new = list(dict.fromkeys(text for text in texts if text and text not in known))
     if len(new) > kinds.MAX_LEVELS:
@@ -108,7 +124,7 @@ def _non_numeric(variable: Variable, strays: list[str], rows: int) -> Column:
 
 
 def _from_text(variable: Variable, places: Array, texts: list[str], categorical: bool) -> Column:
-    absent = {code.casefold() for code in variable.missing}
+    absent = {text.casefold() for text in (*variable.missing, *_missing_levels(variable))}
     texts = [text if text.strip() and not (absent and text.casefold() in absent) else "" for text in texts]
     if variable.is_factor or (variable.kind is None and variable.levels):
         return _factor(variable, places, texts, categorical)

@@ -10,6 +10,7 @@ from cardiostat.core.arrays import Array
 from cardiostat.data.variable import Kind
 
 MOST_CODES, ROWS_PER_CODE = 6, 3
+NEARLY_ALL = 0.95  # so that a few duplicates do not hide an identifier
 MAX_LEVELS = 1_000
 GLANCE = 200  # values that settle most columns without a look at the rest
 
@@ -28,7 +29,8 @@ _ID_WORDS = frozenset("id ids identifier mrn eid seqn ssn uuid ptid patid pid su
 _ID_NAME = re.compile(r"(?:patient|pat|subject|participant|record|study|case|person)(?:id|no|nr|num|number)")
 _ID_IF_UNIQUE = frozenset({"patient", "subject", "participant", "record", "case", "no", "nr", "index", "row", "name"})
 _DATE_WORDS = frozenset({"date", "dob", "datum", "datetime", "timestamp"})
-_CODE_WORDS = re.compile(r"(?:icd|icd9|icd10|dx|diag|diagnosis|cpt|opcs|zip|postcode)[0-9]*")
+_MEASURE_WORDS = re.compile("age|at|years?|yrs|months?|days|time|date|since|to|n|num|number|count|score|duration|delay")
+_CODE_WORDS = re.compile(r"(?:icd9|icd10|dx|diagnosis|cpt|icd(?=[0-9]|$)|opcs|zip|postcode)[0-9]*")
 
 
 def _words(name: str) -> list[str]:
@@ -43,15 +45,12 @@ def named_like_id(name: str) -> bool:
 def named_like_code(name: str) -> bool:
     """Diagnosis and postal codes, unless the name says that it measures something about them."""
     words = _words(name)
-    return any(map(_CODE_WORDS.fullmatch, words)) and all(
-        _CODE_WORDS.fullmatch(word) or word.isdigit() or word in ("code", "cm", "main", "primary", "secondary")
-        for word in words
-    )
+    return any(map(_CODE_WORDS.fullmatch, words)) and not any(map(_MEASURE_WORDS.fullmatch, words))
 
 
 def are_codes(name: str, texts: Sequence[str]) -> bool:
     """Would these digits lose something as numbers?"""
-    return named_like_code(name) or any(map(_ZERO_PADDED.fullmatch, texts))
+    return (named_like_code(name) and any(len(text) > 2 for text in texts)) or any(map(_ZERO_PADDED.fullmatch, texts))
 
 
 def _repeat_like_codes(distinct: Array, rows: int) -> bool:
@@ -67,11 +66,12 @@ def _numbers_rows(name: str, present: Array) -> bool:
         return False
     if named_like_id(name):
         return len(pd.unique(present)) > 2
-    if len(pd.unique(glance)) < len(glance):
+    if len(pd.unique(glance)) < NEARLY_ALL * len(glance):
         return False
-    low, high = present.min(), present.max()
-    counted = len(present) >= 20 and high - low + 1 == len(present) and (low in (0, 1) or low > 1000)
-    return (counted or "".join(_words(name)) in _ID_IF_UNIQUE) and len(pd.unique(present)) == len(present) > 2
+    low, span = present.min(), float(np.ptp(present)) + 1
+    counted = len(present) >= 20 and NEARLY_ALL * len(present) <= span <= len(present) and (low in (0, 1) or low > 1000)
+    named = "".join(_words(name)) in _ID_IF_UNIQUE
+    return bool(counted or named) and len(pd.unique(present)) >= max(3, NEARLY_ALL * len(present))
 
 
 def kind_of_numbers(name: str, values: Array) -> Kind:
@@ -90,7 +90,7 @@ def kind_of_numbers(name: str, values: Array) -> Kind:
     if len(glance) and not _DATE_WORDS.isdisjoint(_words(name)) and (np.nanmin(values) >= 3_000):
         return "date"  # a spreadsheet's count of days, or 20240301
     could_label = len(glance) and not (glance % 1).any()
-    if could_label and (named_like_id(name) or len(pd.unique(glance)) == len(glance)):
+    if could_label and (named_like_id(name) or len(pd.unique(glance)) >= NEARLY_ALL * len(glance)):
         return "identifier" if _numbers_rows(name, values[values == values]) else "continuous"
     return "continuous"
 
@@ -109,8 +109,9 @@ def strays(name: str, texts: Sequence[str], counts: Array) -> list[str]:
         return []
     limits = [float(match[1].replace(",", ".")) for text in others if (match := _CENSORED.fullmatch(text))]
     if _repeat_like_codes(numbers, rows):
-        # "0, 1, 2, >2" are bands; "1, 2, <0.5" are measurements.
-        return others if any(limit % 1 for limit in limits) else []
+        # "0, 1, 2, >2" are bands; "6, 7, 12, <5" are measurements.
+        steps = np.unique([*numbers, *limits])
+        return others if limits and (np.diff(steps) != 1).any() else []
     return others if limits or 2 * rows >= counts.sum() or len(numbers) > MOST_CODES else []
 
 

@@ -68,9 +68,8 @@ class Inputs:
         values = {node: evaluate_term(node, source, self.learnt) for node in self.factors}
         for node, value in values.items():
             check_levels(self.factors[node], value)
-        return values, reduce(
-            np.logical_or, (value.missing() for value in values.values()), np.zeros(source.rows, bool)
-        )
+        masks = (value.missing() for value in values.values())
+        return values, reduce(np.logical_or, masks, np.zeros(source.rows, bool))
 
 
 @dataclass(frozen=True)
@@ -82,6 +81,16 @@ class ModelFrame:
     values: Values
     rows: Array | slice
     findings: tuple[Finding, ...]
+    scope: Scope
+
+    def column(self, name: str, kind: str | None = None) -> Column:
+        """A column of the cohort, on these rows."""
+        return self.scope.column(name, kind).take(self.rows)
+
+    def used(self) -> Array:
+        mask = np.zeros(self.scope.rows, bool)
+        mask[self.rows] = True
+        return mask
 
     @property
     def formula(self) -> Formula:
@@ -100,13 +109,18 @@ def constant(name: str, consequence: str) -> Finding:
     return Finding("constant", (name,), f"'{name}' has the same value in every row used, so {consequence}.")
 
 
-def model_frame(formula: Formula, scope: Scope, also_complete: tuple[Column, ...] = ()) -> ModelFrame:
+def model_frame(
+    formula: Formula, scope: Scope, also_complete: tuple[Column, ...] = (), among: Array | None = None
+) -> ModelFrame:
+    """``among`` marks the rows to choose from, as for a subgroup."""
     learnt: dict[Any, Any] = {}
     response = read_response(formula, scope)
     # As in R, knots and centres come from all rows, before incomplete ones are dropped.
     values = {node: evaluate_term(node, scope, learnt) for node in (*formula.factors, *formula.offsets)}
     needed = (response, *values.values(), *also_complete)
-    rows, dropped = complete_rows({value.variable.name: value.missing() for value in needed})
+    pool = slice(None) if among is None else np.flatnonzero(among)
+    rows, dropped = complete_rows({value.variable.name: value.missing()[pool] for value in needed})
+    rows = rows if isinstance(pool, slice) else pool[rows]
     findings = [*formula.findings, *(f for value in needed for f in value.variable.findings), *dropped]
     for node, value in values.items():
         values[node] = value = value.take(rows)
@@ -116,4 +130,4 @@ def model_frame(formula: Formula, scope: Scope, also_complete: tuple[Column, ...
             findings += [constant(value.name, "it has no estimate")] if single else empty
     columns = {name: scope.variable(name) for node in values for name in names_in(node)}
     inputs = Inputs(formula, columns, {node: value.variable for node, value in values.items()}, learnt)
-    return ModelFrame(inputs, response.take(rows), values, rows, distinct(findings))
+    return ModelFrame(inputs, response.take(rows), values, rows, distinct(findings), scope)

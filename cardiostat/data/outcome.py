@@ -67,7 +67,12 @@ def as_outcome(column: Column, event: object = None) -> Outcome:
     if len(levels) != 2:
         numeric = column.level_numbers() is not None and not variable.codes
         test = f"> {levels[0]}" if numeric else f'== "{levels[-1] if levels else ""}"'
-        way_out = f"Make it a condition, as in I({quote(name)} {test})" if len(levels) > 2 else "Check the exclusions"
+        way_out = "Check the exclusions"
+        if len(levels) > 2:
+            way_out = (
+                "Declare missing any value that means not known; then, if need be, "
+                f"write a condition such as I({quote(name)} {test})"
+            )
         raise DataError(f"The outcome '{name}' needs two values, but has {quoted(levels) or 'none'}. {way_out}.")
     chosen = variable.known_event() if event is None else variable.level(event)
     if chosen is None:

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
 from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.words import as_list
 from cardiostat.data.cohort import Data, as_cohort
@@ -22,7 +25,7 @@ class Scope:
     """
 
     def __init__(
-        self, data: Data, categorical: Several = None, continuous: Several = None, amounts: Several = None
+        self, data: Data | None, categorical: Several = None, continuous: Several = None, amounts: Several = None
     ) -> None:
         self.cohort = as_cohort(data)
         self.names = Names(self.cohort.data.columns)
@@ -33,25 +36,31 @@ class Scope:
                 raise OptionError(f"'{name}' is listed as both categorical and continuous. Choose one.")
         self._amounts = set(map(self.names.find, as_list(amounts)))
         self._variables: dict[str, Variable] = {}
-        self._factors: dict[str, Column] = {}
+        self._columns: dict[str, Column] = {}
 
     def _encode(self, name: str, kind: str | None) -> Column:
         entry = self.cohort.declared(name)
         return encode(self.cohort.data[name], entry.updated(kind=kind) if kind else entry)
 
     def _inferred(self, name: str) -> Column:
-        if name in self._factors:
-            return self._factors[name]
+        if name in self._columns:
+            return self._columns[name]
         column = self._encode(name, self._forced.get(name))
         if name in self._amounts and column.variable.kind == "categorical" and column.level_numbers() is not None:
             column = self._encode(name, "continuous")
         self._variables[name] = column.variable
-        if column.is_factor:  # small to keep and slow to make, unlike floats
-            self._factors[name] = column
+        if column.is_factor or not column.values.flags.owndata:  # cheap to keep, unlike a copy as floats
+            self._columns[name] = column
         return column
 
     def variable(self, name: str) -> Variable:
         return self._variables.get(name) or self._inferred(name).variable
+
+    def labels(self, name: str) -> Column:
+        """A column that only tells rows apart or together, such as clusters: any kind, any number of levels."""
+        name = self.names.get(name)
+        places = pd.factorize(self.cohort.data[name])[0]
+        return Column(Variable(name, kind="continuous"), np.where(places < 0, np.nan, places))
 
     def column(self, name: str, kind: str | None = None) -> Column:
         """The column for analysis, as the given kind if there is one."""

@@ -63,7 +63,7 @@ class Variable:
             put("levels", tuple(self.levels.values()))
         for name in ("levels", "codes", "missing"):
             values = getattr(self, name)
-            put(name, tuple(map(level_text, [values] if np.isscalar(values) else values)))
+            put(name, tuple(map(level_text, () if values is None else [values] if np.isscalar(values) else values)))
         for name in ("reference", "event"):
             if getattr(self, name) is not None:
                 put(name, self.level(getattr(self, name)) if self.levels else level_text(getattr(self, name)))
@@ -172,12 +172,21 @@ class Variable:
             raise OptionError(f"A codebook entry has no field '{unknown[0]}'. Its fields are {quoted(known, 20)}.")
         if "levels" in changes:
             # New levels outdate the kind, and keep their codes only if they are the old ones reordered.
-            labels = [] if isinstance(changes["levels"], Mapping) else list(map(level_text, changes["levels"]))
+            labels = (
+                []
+                if isinstance(changes["levels"], Mapping)
+                else list(map(level_text, () if changes["levels"] is None else changes["levels"]))
+            )
             code_of = dict(zip(self.levels, self.codes, strict=False))
             changes = {
                 "kind": None,
                 "codes": [code_of[x] for x in labels] if set(labels) <= set(code_of) else (),
             } | changes
+            if isinstance(changes["levels"], Mapping) and self.codes:
+                # The event and the reference follow their codes to the new labels.
+                label_of = {level_text(code): level_text(label) for code, label in changes["levels"].items()}
+                kept = {key: label_of.get(code_of.get(getattr(self, key), "")) for key in ("reference", "event")}
+                changes = kept | changes
         if "kind" in changes:
             changes["findings"] = tuple(f for f in self.findings if f.code not in ("coded-as-category", "non-numeric"))
         return replace(self, **changes)

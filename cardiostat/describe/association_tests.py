@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError, OptionError, check_choice
@@ -18,7 +19,7 @@ from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.terms import read_formula
 from cardiostat.data.scope import Scope
 from cardiostat.describe.inference import Inference, check_options
-from cardiostat.describe.samples import complete, two_columns, widen
+from cardiostat.describe.samples import as_counts, complete, two_columns, widen
 from cardiostat.stats import contingency, correlation, fisher
 from cardiostat.stats.estimate import Alternative, Estimate
 
@@ -47,7 +48,17 @@ def _categories(column: Column) -> Column:
     return column
 
 
-def _cross(formula: str, data: Data, function: str) -> _Crossed:
+def _published(given: ArrayLike, data: Data | None) -> _Crossed:
+    counts = contingency.without_empty(as_counts(given, data, dimensions=2))
+    if min(counts.shape) < 2:
+        raise DataError("The table needs at least two rows and two columns that are not empty.")
+    rows, columns = (tuple(str(number + 1) for number in range(size)) for size in counts.shape)
+    return _Crossed(counts, ("row", "column"), (rows, columns), ())
+
+
+def _cross(formula: str | ArrayLike, data: Data | None, function: str) -> _Crossed:
+    if not isinstance(formula, str):
+        return _published(formula, data)
     columns, findings = two_columns(formula, Scope(data), function)
     (a, empty_a), (b, empty_b) = (_categories(column).observed() for column in columns)
     for column in (a, b):
@@ -62,34 +73,45 @@ def _sparse(names: tuple[str, ...], least: float, remedy: str) -> tuple[Finding,
     return (Finding("too-few", names, message),) if least < contingency.SMALL_EXPECTED else ()
 
 
-def _goodness_of_fit(column: Column, p: Sequence[float] | None) -> Inference:
-    (column,), findings = complete(_categories(column))
-    counts = column.counts()
+def _goodness_of_fit(
+    counts: Array, name: str, levels: tuple[str, ...], findings: tuple[Finding, ...], p: Sequence[float] | None
+) -> Inference:
     shares = np.full(len(counts), 1 / len(counts)) if p is None else np.asarray(p, float)
-    if len(counts) < 2 or shares.shape != counts.shape or shares.min() <= 0 or abs(shares.sum() - 1) > 1e-8:
-        raise OptionError(
-            f"p needs a share above 0 for each of two or more levels ({quoted(column.levels)}), adding up to 1."
-        )
-    findings += _sparse((column.name,), counts.sum() * shares.min(), "Merge rare levels")
-    contrast = join(f"{level} {share:.3g}" for level, share in zip(column.levels, shares, strict=True))
+    if (
+        len(counts) < 2
+        or not counts.any()
+        or shares.shape != counts.shape
+        or shares.min() <= 0
+        or abs(shares.sum() - 1) > 1e-8
+    ):
+        raise OptionError(f"p needs a share above 0 for each of two or more levels ({quoted(levels)}), adding up to 1.")
+    findings += _sparse((name,), counts.sum() * shares.min(), "Merge rare levels")
+    contrast = join(f"{level} {share:.3g}" for level, share in zip(levels, shares, strict=True))
     numbers = contingency.goodness_of_fit(counts, shares)
-    return Inference(numbers, column.name, contrast, int(counts.sum()), findings, statistic_name="χ²")
+    return Inference(numbers, name, contrast, int(counts.sum()), findings, statistic_name="χ²")
 
 
-def chisq_test(formula: str, data: Data, *, correct: bool = True, p: Sequence[float] | None = None) -> Inference:
+def chisq_test(
+    formula: str | ArrayLike, data: Data | None = None, *, correct: bool = True, p: Sequence[float] | None = None
+) -> Inference:
     """Pearson's χ² test, as R's ``chisq.test``: a 2×2 table gets Yates' correction unless ``correct=False``.
 
-    ``"x ~ 1"`` tests one variable against the shares ``p``, equal by default. Yates, JRSS Suppl 1934;1:217-235.
+    A table of counts may stand in place of formula and data. ``"x ~ 1"`` tests one variable against the shares ``p``,
+    equal by default. Yates, JRSS Suppl 1934;1:217-235.
 
     >>> import cardiostat as cs
     >>> round(cs.chisq_test("sex ~ cad", cs.datasets.cleveland(), correct=False).statistic, 3)
     23.218
     """
-    scope = Scope(data)
-    parsed = read_formula(formula, scope)
-    nodes = [node for node in (parsed.response, *parsed.factors) if node is not None]
-    if len(nodes) == 1:
-        return _goodness_of_fit(evaluate(nodes[0], scope), p)
+    if isinstance(formula, str):
+        scope = Scope(data)
+        parsed = read_formula(formula, scope)
+        nodes = [node for node in (parsed.response, *parsed.factors) if node is not None]
+        if len(nodes) == 1:
+            (column,), findings = complete(_categories(evaluate(nodes[0], scope)))
+            return _goodness_of_fit(column.counts(), column.name, column.levels, findings, p)
+    elif (counts := as_counts(formula, data)).ndim == 1:
+        return _goodness_of_fit(counts, "counts", tuple(f"#{number + 1}" for number in range(len(counts))), (), p)
     if p is not None:
         raise OptionError('p belongs to a test of one variable, as in "blood_group ~ 1".')
     table = _cross(formula, data, "chisq_test")
@@ -103,8 +125,8 @@ def chisq_test(formula: str, data: Data, *, correct: bool = True, p: Sequence[fl
 
 
 def fisher_test(
-    formula: str,
-    data: Data,
+    formula: str | ArrayLike,
+    data: Data | None = None,
     *,
     alternative: Alternative = "two.sided",
     conf_level: float = 0.95,
@@ -113,7 +135,7 @@ def fisher_test(
     """Fisher's exact test, as R's ``fisher.test``, with the conditional odds ratio for a 2×2 table.
 
     Larger tables use Mehta and Patel's network (JASA 1983;78:427-434). One too large for that is simulated
-    from ``seed``, and the result says so.
+    from ``seed``, and the result says so. A table of counts may stand in place of formula and data.
 
     >>> import cardiostat as cs
     >>> round(cs.fisher_test("restecg ~ cad", cs.datasets.cleveland()).p_value, 9)
@@ -140,7 +162,13 @@ def fisher_test(
     )
 
 
-def cramers_v(formula: str, data: Data, *, alternative: Alternative = "greater", conf_level: float = 0.95) -> Inference:
+def cramers_v(
+    formula: str | ArrayLike,
+    data: Data | None = None,
+    *,
+    alternative: Alternative = "greater",
+    conf_level: float = 0.95,
+) -> Inference:
     """Cramér's V from the uncorrected χ², as effectsize's ``cramers_v(adjust = FALSE)``.
 
     As there, the interval is one-sided unless ``alternative="two.sided"``. Smithson, Confidence Intervals, 2003.
@@ -183,7 +211,7 @@ def mcnemar_test(formula: str, data: Data, *, correct: bool = True, id: str | No
     a, b = map(_categories, pair)
     if a.variable.is_yes_no and b.variable.is_yes_no:
         a, b = (
-            as_factor(Column(replace(c.variable.updated(levels=()), event=None, reference=None), c.numbers()))
+            as_factor(Column(replace(c.variable.updated(levels=()), event=None, reference=None), c.yes()))
             for c in (a, b)
         )
     if not set(a.levels) & set(b.levels):

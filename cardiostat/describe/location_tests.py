@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.finding import Finding
+from cardiostat.core.numbers import level_percent
 from cardiostat.core.words import plural
 from cardiostat.data.cohort import Data
 from cardiostat.data.scope import Scope
@@ -31,10 +33,29 @@ def _result(samples: Samples, numbers: Estimate, mu: float = 0.0) -> Inference:
     return Inference(numbers, samples.subject, samples.contrast(mu), samples.n, samples.findings)
 
 
+def _summarised(mean: ArrayLike, sd: ArrayLike | None, n: ArrayLike | None) -> list[means.Moments]:
+    try:
+        given = np.array([np.array(part, float, ndmin=1) for part in (n, mean, sd)])
+    except (TypeError, ValueError):
+        given = np.empty((3, 0))
+    if (
+        given.shape[1] not in (1, 2)
+        or not np.isfinite(given).all()
+        or (given[0] < 2).any()
+        or (given[0] % 1).any()
+        or (given[2] <= 0).any()
+    ):
+        raise OptionError("Give mean, sd (above 0) and n (at least 2) for one group or two, as in mean=(52.6, 56.6).")
+    return [means.Moments(size, centre, spread**2) for size, centre, spread in given.T.tolist()]
+
+
 def t_test(
-    formula: str,
-    data: Data,
+    formula: str | None = None,
+    data: Data | None = None,
     *,
+    mean: ArrayLike | None = None,
+    sd: ArrayLike | None = None,
+    n: ArrayLike | None = None,
     mu: float = 0.0,
     paired: bool = False,
     id: str | None = None,
@@ -45,18 +66,28 @@ def t_test(
     """Welch's t-test of the first group's mean less the second's, as R's ``t.test``.
 
     ``"x ~ 1"`` tests one sample against ``mu``. ``"Pair(before, after) ~ 1"`` is the paired test; so is
-    ``"x ~ visit"`` with ``id=`` for data with two rows a patient. Welch, Biometrika 1947;34:28-35.
+    ``"x ~ visit"`` with ``id=`` for data with two rows a patient. Published ``mean``, ``sd`` and ``n`` may stand in
+    place of formula and data. Welch, Biometrika 1947;34:28-35.
 
     >>> import cardiostat as cs
     >>> round(cs.t_test("age ~ cad", cs.datasets.cleveland()).statistic, 4)
     -4.0303
     """
     check_options(alternative, conf_level)
-    samples = read_samples(formula, Scope(data), "t_test", paired=paired, id=id)
-    groups = _moments(samples, own_variances=not var_equal)
+    if mean is None:
+        samples = read_samples(formula, Scope(data), "t_test", paired=paired, id=id)  # type: ignore[arg-type]
+        groups = _moments(samples, own_variances=not var_equal)
+    else:
+        if formula is not None or paired:
+            raise OptionError(
+                "Summary statistics take no formula. For pairs, give the mean, sd and n of the differences."
+            )
+        groups = _summarised(mean, sd, n)
+        samples = Samples([], ("first", "second") if len(groups) == 2 else ("mean",), "summary statistics", "", ())
     numbers = means.t_test(groups, mu=mu, pooled=var_equal, alternative=alternative, conf_level=conf_level)
     return replace(
         _result(samples, replace(numbers, method="Paired t-test") if samples.paired else numbers, mu),
+        n=int(sum(group.n for group in groups)),
         estimate_name="Mean" if len(samples.labels) == 1 else "Mean difference",
         statistic_name="t",
         conf_level=conf_level,
@@ -100,6 +131,11 @@ def wilcox_test(
         if zeros:
             message = f"As in R, the test and its estimate leave out {plural(zeros, 'value')} equal to {mu:g}."
             result = replace(result, findings=(*result.findings, Finding("rows-dropped", (samples.measure,), message)))
+    if np.isnan(result.conf_int).any():
+        message = (
+            f"There are too few distinct values for {level_percent(conf_level)} limits. Lower conf_level to get some."
+        )
+        result = replace(result, findings=(*result.findings, Finding("too-few", (samples.measure,), message)))
     approximate = "Normal approximation" + " with continuity correction" * correct + "."
     return replace(
         result,

@@ -10,6 +10,7 @@ from cardiostat.core.words import quoted
 from cardiostat.data.cohort import Data
 from cardiostat.data.column import Column, complete_rows, factor
 from cardiostat.data.formula.evaluate import evaluate
+from cardiostat.data.formula.syntax import names_in, parse
 from cardiostat.data.formula.terms import read_formula
 from cardiostat.data.scope import Scope
 from cardiostat.describe.audit import audit
@@ -45,7 +46,8 @@ def _grouped(formula: str, data: Data, factors: bool) -> tuple[list[Column], Col
             f"A plot takes one grouping variable with at most {MOST_GROUPS} levels, "
             f"unlike {quoted(c.name for c in by)}."
         )
-    columns = [c for c in columns if (c.is_factor == factors or "." not in formula.split()) and not c.missing().all()]
+    dotted = "." in names_in(parse(formula))
+    columns = [c for c in columns if (c.is_factor == factors or not dotted) and not c.missing().all()]
     if factors and (wrong := [column.name for column in columns if not 0 < len(column.levels) <= MOST_BARS]):
         raise DataError(f"Bars need a category with at most {MOST_BARS} levels, unlike {quoted(wrong)}.")
     if not 0 < len(columns) <= MOST_PANELS:
@@ -131,7 +133,7 @@ def plot_bars(formula: str, data: Data) -> Figure:
         )
         for c in columns
     }
-    caption = f"{_subject(columns, 'Categories')}{ending} The number of patients stands beside each bar."
+    caption = f"{_subject(columns, 'Categories')}{ending}"
     return distributions.bar_plot(panels, by.levels, by.variable.title, caption)
 
 

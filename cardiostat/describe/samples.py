@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError, FormulaError
@@ -61,6 +62,20 @@ def two_columns(source: str, scope: Scope, function: str) -> tuple[list[Column],
     if len(nodes) != 2:
         raise FormulaError(f"{function} needs two variables, as in \"a ~ b\", but '{source}' has {len(nodes)}.")
     return complete(*(evaluate(node, scope) for node in nodes))
+
+
+def as_counts(given: ArrayLike, data: object, dimensions: int | None = None) -> Array:
+    """Published counts, in place of a formula and data."""
+    try:
+        counts = np.array(given, float)
+    except (TypeError, ValueError) as error:
+        raise FormulaError('The first argument must be a formula such as "sex ~ cad", or a table of counts.') from error
+    if data is not None or counts.ndim not in ((dimensions,) if dimensions else (1, 2)):
+        nested = "[[12, 8], [5, 15]]" if dimensions != 3 else "[[[12, 8], [5, 15]], [[4, 6], [2, 9]]]"
+        raise FormulaError(f"Pass a formula and then the data; or counts alone, as in {nested}.")
+    if len(odd := counts[~((counts >= 0) & (counts == counts.round()) & np.isfinite(counts))]):
+        raise DataError(f"{odd[0]:g} is no count. Pass whole numbers of patients, not percentages.")
+    return counts.astype(np.int64)
 
 
 def split_by(groups: Array, count: int) -> tuple[Array, list[slice]]:

@@ -8,128 +8,166 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from cardiostat.core.errors import check_choice, check_fraction
+from cardiostat.core.errors import OptionError, check_choice
 from cardiostat.core.finding import Finding, distinct
-from cardiostat.core.numbers import level_percent
 from cardiostat.core.result import Result
 from cardiostat.core.table import Table
+from cardiostat.core.words import sentence_case
 from cardiostat.data.cohort import Data, as_cohort
-from cardiostat.data.formula.terms import read_formula
-from cardiostat.data.model_frame import model_frame, total_offset
-from cardiostat.data.outcome import Outcome, as_outcome, read_response
+from cardiostat.data.model_frame import total_offset
 from cardiostat.data.scope import Scope, Several
+from cardiostat.models.curve import EffectCurve, effect_curve
 from cardiostat.models.effects import Effect, EffectRow, EffectTable
-from cardiostat.models.model import Model, build_model
-from cardiostat.models.term_rows import term_rows
+from cardiostat.models.method import CI, Estimator, FamilyName, Link, Robust, choose_method
+from cardiostat.models.model import Model
+from cardiostat.models.study import Study, open_study
+from cardiostat.models.term_rows import Per, RowMaker, conditional_note, counts_of, read_units
+from cardiostat.models.validity import model_findings
 
 if TYPE_CHECKING:
     from cardiostat.plots.figure import Figure
+
+
+def _log_likelihood(model: Model) -> float:
+    name, n, deviance = model.method.family.name, model.frame.n, model.fit.deviance
+    if name == "gaussian":
+        return -n / 2 * (math.log(2 * math.pi * deviance / n) + 1) if deviance > 0 else math.inf
+    saturated = (
+        (special.xlogy(model.y, model.y) - model.y - special.gammaln(model.y + 1)).sum() if name == "poisson" else 0.0
+    )
+    return math.nan if name == "quasipoisson" else saturated - deviance / 2
 
 
 @dataclass(frozen=True, repr=False)
 class Fit(Result):
     """A fitted regression model."""
 
+    study: Study
     model: Model
-    outcome: Outcome
-    index: pd.Index
     findings: tuple[Finding, ...]
 
     def tidy(self, exponentiate: bool = False) -> pd.DataFrame:
         """One row a coefficient. ``exponentiate`` gives ratios; ``std_error`` stays on the link scale."""
-        columns = self.model.design.columns
-        names = {
-            "term": [c.name for c in columns],
-            "variable": [c.variable for c in columns],
-            "level": [c.level for c in columns],
-        }
-        frame = pd.DataFrame(names | vars(self.model.coefficients))
+        columns, measure = self.model.design.columns, self.model.method.measure
+        names = {"term": [c.name for c in columns], "variable": [c.variable for c in columns]}
+        frame = pd.DataFrame(names | {"level": [c.level for c in columns]} | vars(self.model.coefficients))
         if exponentiate:
+            if not measure.ratio:
+                raise OptionError(f"This model gives a {measure.name}, which is no ratio. Leave out exponentiate=.")
             scaled = ["estimate", "conf_low", "conf_high"]
             with np.errstate(over="ignore"):
                 frame[scaled] = np.exp(frame[scaled])
         return frame
 
     def glance(self) -> pd.DataFrame:
-        model, fit, n = self.model, self.model.fit, self.model.frame.n
+        """A penalised fit has no AIC or BIC that compares with another's."""
+        model, n = self.model, self.model.frame.n
+        log_lik, size = _log_likelihood(model), model.fit.rank + (model.method.family.name == "gaussian")
+        plain = math.nan if model.method.firth else 1.0
         row = {
             "n": n,
-            "events": int(model.y.sum()),
-            "event": self.outcome.event,
-            "null_deviance": model.with_terms([]).fit.deviance,
-            "deviance": fit.deviance,
-            "df_residual": n - fit.rank,
-            "log_lik": -fit.deviance / 2,
-            "aic": fit.deviance + 2 * fit.rank,
-            "bic": fit.deviance + math.log(n) * fit.rank,
+            "events": counts_of(model)[1],
+            "event": self.study.outcome.event if self.study.outcome else None,
+            "measure": model.method.measure.symbol,
+            "null_deviance": plain * model.with_terms([]).fit.deviance,
+            "deviance": model.fit.deviance,
+            "df_residual": n - model.fit.rank,
+            "log_lik": log_lik,
+            "aic": plain * (2 * size - 2 * log_lik),
+            "bic": plain * (math.log(n) * size - 2 * log_lik),
         }
         return pd.DataFrame([row])
 
-    def predict(self, newdata: Data | None = None, type: Literal["response", "link"] = "response") -> pd.Series:
-        """Each row's probability of the event, or its log odds; missing where an input is missing."""
+    def predict(
+        self, newdata: Data | None = None, type: Literal["response", "link"] = "response", *, interval: bool = False
+    ) -> pd.Series | pd.DataFrame:
+        """Each row's expected outcome, such as its risk; missing where an input is missing.
+
+        With ``interval``, a frame that also has Wald limits, formed on the link scale.
+        """
         check_choice("type", type, ("response", "link"))
-        frame = self.model.frame
+        model, frame = self.model, self.model.frame
+        if model.method.strata and type == "response":
+            raise OptionError('A matched design has no baseline risk. Pass type="link" for relative log odds.')
         if newdata is None:
-            values, unknown, index = frame.values, np.zeros(frame.n, bool), self.index
+            values, unknown, index = frame.values, np.zeros(frame.n, bool), frame.scope.cohort.data.index[frame.rows]
         else:
             (values, unknown), index = frame.inputs.evaluate(newdata), as_cohort(newdata).data.index
-        link = self.model.fit.coefficients @ self.model.design.matrix(values, len(index))
-        if (offset := total_offset(frame.formula, values)) is not None:
-            link += offset
-        link[unknown] = np.nan
-        return pd.Series(special.expit(link) if type == "response" else link, index, name=type)
+        x, offset = model.design.matrix(values, len(index)), total_offset(frame.formula, values)
+        link = {"estimate": model.fit.coefficients @ x}
+        if interval:
+            found = model.contrasts(x.T * ~model.fit.aliased, profile=False)
+            link |= {"conf_low": found.conf_low, "conf_high": found.conf_high}
+        shift = np.where(unknown, np.nan, 0.0 if offset is None else offset)
+        scale = model.method.family.mean if type == "response" else np.asarray
+        predicted = pd.DataFrame({name: scale(eta + shift) for name, eta in link.items()}, index)
+        return predicted if interval else predicted["estimate"].rename(type)
+
+    def curve(self, variable: str, reference: float | None = None) -> EffectCurve:
+        """The effect along a continuous variable, against its median or ``reference``, with a test of non-linearity.
+
+        >>> import cardiostat as cs
+        >>> fit = cs.glm("cad ~ rcs(age, 4) + sex", cs.datasets.cleveland())
+        >>> fit.curve("age", reference=50).at(50)["estimate"].tolist()
+        [1.0]
+        """
+        return effect_curve(self.model, variable, reference, self.study.subject, self.findings)
 
     def methods(self) -> str:
+        method, frame = self.model.method, self.model.frame
         return (
-            f"Odds ratios are from the logistic model {self.model.frame.formula.text}, fitted to "
-            f"{self.model.frame.n:,} complete rows, with Wald {level_percent(self.model.conf_level)} limits and Wald "
-            f"p-values. {self.outcome.statement()}"
-        )
+            f"{sentence_case(method.measure.name)}s are from {method.describe()}. The model was {frame.formula.text}, "
+            f"on {frame.n:,} complete rows. {conditional_note(self.model.terms)}{self.study.statement()}"
+        ).strip()
 
-    def _effects(self) -> EffectTable:
-        model = self.model
-        rows = [row for term in model.frame.formula.terms for row in term_rows(term, {"": model}, {})]
+    def effects(self, per: Per = None) -> EffectTable:
+        """The coefficients as a table of effects, with ``per`` as in :func:`table2`."""
+        model, measure = self.model, self.model.method.measure
+        maker = RowMaker({"": model}, read_units(per, model.frame.formula, self.study.scope))
+        rows = [row for term in model.terms for row in maker.rows(term)]
         if not rows:
-            odds = Effect(*self.tidy(exponentiate=True).loc[0, ["estimate", "conf_low", "conf_high", "p_value"]])
-            rows = [EffectRow("(Intercept)", None, "Baseline odds", model.frame.n, model.y.sum(), {"": odds})]
-        caption = f"Odds ratios for {self.outcome.column.variable.running_title}"
-        return EffectTable(tuple(rows), ("",), caption, self.methods(), model.conf_level, self.findings)
+            baseline = self.tidy(measure.ratio).loc[0, ["estimate", "conf_low", "conf_high", "p_value"]]
+            rows = [EffectRow("(Intercept)", None, "Baseline (intercept)", {"": Effect(counts_of(model), *baseline)})]
+        caption = f"{sentence_case(measure.name)}s for {self.study.subject}"
+        return EffectTable(tuple(rows), ("",), measure, caption, self.methods(), model.method.conf_level, self.findings)
 
     def _table(self) -> Table:
-        return self._effects().table()
+        return self.effects().table()
 
     def plot(self, limits: tuple[float, float] | None = None) -> "Figure":
         """A forest plot of the coefficients."""
-        return self._effects().plot(limits=limits)
+        return self.effects().plot(limits=limits)
 
 
 def glm(
     formula: str,
     data: Data,
     *,
-    family: Literal["binomial"] = "binomial",
+    family: FamilyName = "binomial",
+    link: Link | None = None,
     event: object = None,
+    method: Estimator = "ml",
+    ci: CI | None = None,
+    robust: Robust | None = None,
+    cluster: str | None = None,
+    strata: str | None = None,
     conf_level: float = 0.95,
     categorical: Several = None,
     continuous: Several = None,
 ) -> Fit:
-    """Fit an unpenalised logistic model to the complete rows, as R's ``glm(family = binomial)``.
+    """Fit an unpenalised model to the complete rows, as R's ``glm``; logistic by default.
 
-    A term that is aliased or separated has no estimate, and a finding says why. McCullagh and Nelder,
-    Generalized Linear Models (1989); Albert and Anderson, Biometrika 1984;71:1-10.
+    ``ci="profile"`` gives profile limits with likelihood-ratio p. ``method="firth"`` gives finite estimates under
+    separation, with profile limits by default (Heinze and Schemper, Stat Med 2002;21:2409-2419). ``robust`` and
+    ``cluster`` give sandwich errors. ``strata`` names the matched sets of a conditional logistic model. A term that
+    is aliased or separated has no estimate, and a finding says why.
 
     >>> import cardiostat as cs
     >>> fit = cs.glm("cad ~ age + sex + cp + thalach + exang + oldpeak", cs.datasets.cleveland())
     >>> float(fit.tidy(exponentiate=True).set_index("term")["estimate"]["sexmale"].round(4))
     5.4354
     """
-    check_choice("family", family, ("binomial",))
-    check_fraction("conf_level", conf_level)
-    scope = Scope(data, categorical, continuous)
-    parsed = read_formula(formula, scope)
-    outcome = as_outcome(read_response(parsed, scope), event)
-    frame = model_frame(parsed, scope)
-    outcome = outcome.take(frame.rows)
-    model = build_model(frame, outcome.y, conf_level)
-    findings = distinct((*scope.cohort.findings, *frame.findings, *model.findings()))
-    return Fit(model, outcome, scope.cohort.data.index[frame.rows], findings)
+    chosen = choose_method(family, link, method, ci, robust, cluster, strata, conf_level)
+    study = open_study(formula, Scope(data, categorical, continuous), chosen, event)
+    model = study.model()
+    return Fit(study, model, distinct((*study.scope.cohort.findings, *model_findings(model))))

@@ -1,6 +1,7 @@
-"""A regression model fitted to a model frame: its estimates, tests and findings."""
+"""A regression model on the rows of a model frame: its fit, its covariance and its estimates."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,21 +9,19 @@ import numpy as np
 from scipy import special
 
 from cardiostat.core.arrays import Array
-from cardiostat.core.errors import FormulaError
-from cardiostat.core.finding import Finding
-from cardiostat.core.words import plural, quoted
 from cardiostat.data.formula.design import Design, plan_design
 from cardiostat.data.formula.terms import Term
-from cardiostat.data.model_frame import ModelFrame, total_offset
+from cardiostat.data.model_frame import ModelFrame, Values, total_offset
+from cardiostat.models.method import Method
 from cardiostat.stats.estimate import critical
-from cardiostat.stats.logistic import LogisticFit, fit_logistic
-
-ENOUGH_EVENTS = 10
+from cardiostat.stats.families import fit_family
+from cardiostat.stats.logistic import fit_conditional, fit_logistic
+from cardiostat.stats.regression import RegressionFit, sandwich
 
 
 @dataclass(frozen=True)
-class Coefficients:
-    """On the link scale, with NaN where a term has no estimate."""
+class Estimates:
+    """On the link scale, with NaN where there is no estimate."""
 
     estimate: Array
     std_error: Array
@@ -31,77 +30,116 @@ class Coefficients:
     p_value: Array
 
 
+def wald(estimate: Array, variance: Array, df: float, conf_level: float) -> Estimates:
+    error = np.sqrt(np.maximum(variance, 0))
+    reach = critical(conf_level, df) * error
+    with np.errstate(divide="ignore", invalid="ignore"):
+        size = -np.abs(estimate / error)
+    p = 2 * (special.ndtr(size) if math.isinf(df) else special.stdtr(df, size))
+    return Estimates(estimate, error, estimate - reach, estimate + reach, p)
+
+
 @dataclass(frozen=True)
 class Model:
+    """``groups`` numbers each row's cluster or matched set."""
+
     frame: ModelFrame
     y: Array
-    design: Design
-    conf_level: float
-
-    def _fit(self, design: Design) -> LogisticFit:
-        offset = total_offset(self.frame.formula, self.frame.values)
-        return fit_logistic(
-            design.matrix(self.frame.values, self.frame.n), self.y, intercept=design.intercept, offset=offset
-        )
+    method: Method
+    terms: tuple[Term, ...]
+    groups: Array | None = None
 
     @cached_property
-    def fit(self) -> LogisticFit:
-        return self._fit(self.design)
+    def design(self) -> Design:
+        design = plan_design(replace(self.frame.formula, terms=self.terms), self.frame.values)
+        return Design(tuple(column for column in design.columns if column.pieces)) if self.method.strata else design
 
-    def with_terms(self, terms: list[Term]) -> "Model":
-        """Another model on the same rows."""
-        return replace(self, design=plan_design(replace(self.frame.formula, terms=tuple(terms)), self.frame.values))
+    def matrix(self) -> Array:
+        return self.design.matrix(self.frame.values, self.frame.n)
+
+    @property
+    def offset(self) -> Array | None:
+        return total_offset(self.frame.formula, self.frame.values)
+
+    def with_terms(self, terms: Iterable[Term], values: Values | None = None) -> "Model":
+        """Another model on the same rows. ``values`` adds to the frame's, or replaces some."""
+        frame = replace(self.frame, values=self.frame.values | values) if values else self.frame
+        return replace(self, frame=frame, terms=merged(terms))
 
     @cached_property
-    def coefficients(self) -> Coefficients:
+    def fit(self) -> RegressionFit:
+        method, x, intercept = self.method, self.matrix(), self.design.intercept
+        if method.strata and self.groups is not None:
+            return fit_conditional(x, self.y, self.groups, self.offset)
+        if method.is_logistic:
+            fit = fit_logistic(x, self.y, intercept=intercept, offset=self.offset, firth=method.firth, overwrite=True)
+        else:
+            fit = fit_family(x, self.y, method.family, intercept=intercept, offset=self.offset)
+        # The peak holds a copy of the design, which only profiling needs.
+        return fit if method.profile or method.firth else replace(fit, peak=None)
+
+    def linear_predictor(self, x: Array | None = None) -> Array:
+        offset = self.offset
+        return self.fit.coefficients @ (self.matrix() if x is None else x) + (0.0 if offset is None else offset)
+
+    @cached_property
+    def pearson_dispersion(self) -> float:
+        multiplier, weight = self.method.family.working(self.linear_predictor(), self.y)
+        spare = self.frame.n - self.fit.rank
+        return float((multiplier**2 / np.maximum(weight, 1e-300)).sum() / spare) if spare else math.nan
+
+    def leverage(self, x: Array, weight: Array) -> Array:
+        return weight * ((self.fit.covariance @ x) * x).sum(axis=0)
+
+    @cached_property
+    def covariance(self) -> Array:
+        fit, method, n = self.fit, self.method, self.frame.n
+        if not method.robust:
+            return fit.covariance * (self.pearson_dispersion if method.estimates_dispersion else 1.0)
+        x = self.matrix()
+        multiplier, weight = method.family.working(self.linear_predictor(x), self.y)
+        if method.robust == "HC1":
+            multiplier = multiplier * math.sqrt(n / max(n - fit.rank, 1))
+        elif method.robust != "HC0":
+            multiplier = multiplier / np.maximum(1 - self.leverage(x, weight), 1e-8) ** (
+                1 if method.robust == "HC3" else 0.5
+            )
+        return sandwich(fit.covariance, x * multiplier, self.groups)
+
+    @property
+    def df(self) -> float:
+        """For t and F; infinite where the normal and χ² serve."""
+        return self.frame.n - self.fit.rank if self.method.estimates_dispersion and not self.method.robust else math.inf
+
+    def contrasts(self, rows: Array, profile: bool | None = None) -> Estimates:
+        """Linear combinations of the coefficients, one a row."""
         fit = self.fit
-        estimate = np.where(fit.estimable, fit.coefficients, np.nan)
-        error = np.sqrt(np.where(fit.estimable, fit.covariance.diagonal(), np.nan))
-        reach = critical(self.conf_level) * error
-        return Coefficients(
-            estimate, error, estimate - reach, estimate + reach, 2 * special.ndtr(-np.abs(estimate / error))
+        missing = fit.unbounded(rows) | (rows[:, fit.aliased] != 0).any(axis=1)
+        estimate, variance = (
+            np.where(missing, np.nan, v)
+            for v in (rows @ fit.coefficients, ((rows @ self.covariance) * rows).sum(axis=1))
         )
+        found = wald(estimate, variance, self.df, self.method.conf_level)
+        wanted = variance > 0
+        if (
+            (self.method.profile if profile is None else profile)
+            and fit.peak
+            and fit.transform is not None
+            and wanted.any()
+        ):
+            own = rows[wanted] @ fit.transform
+            found.conf_low[wanted], found.conf_high[wanted] = fit.peak.limits(own, self.method.conf_level)
+            found.p_value[wanted] = fit.peak.p_values(own)
+        return found
 
-    def term_p(self, term: Term) -> float:
-        """The likelihood-ratio test of a term, in the model without any interaction that contains it."""
-        others = [other for other in self.design.spans() if not set(term) <= set(other)]
-        whole = len(others) + 1 == len(self.design.spans())
-        larger, smaller = (self if whole else self.with_terms([*others, term])).fit, self.with_terms(others).fit
-        df = larger.rank - smaller.rank
-        return special.chdtrc(df, max(smaller.deviance - larger.deviance, 0.0)) if df else math.nan
-
-    def _named(self, flags: Array) -> tuple[tuple[str, ...], str]:
-        """The variables of the flagged columns, and a phrase for those columns."""
-        columns = [column for column, flag in zip(self.design.columns, flags, strict=True) if flag and column.pieces]
-        variables = dict.fromkeys(piece.variable.name for column in columns for piece in column.pieces)
-        shown = (f"{c.variable} = {c.level}" if c.level and c.name != c.variable else c.variable for c in columns)
-        return tuple(variables), quoted(dict.fromkeys(shown))
-
-    def findings(self) -> list[Finding]:
-        fit, findings = self.fit, []
-        if fit.aliased.any():
-            variables, terms = self._named(fit.aliased)
-            message = f"No estimate for {terms}: aliased, which means fixed by the terms before it. Leave one out."
-            findings.append(Finding("aliased", variables, message))
-        if fit.separated.any():
-            variables, terms = self._named(fit.separated)
-            message = (
-                f"No finite estimate for {terms}: separation, which means that some patients' outcomes are predicted "
-                'perfectly. Merge rare levels, or pass method="firth".'
-            )
-            findings.append(Finding("separation", variables, message))
-        fewer, parameters = int(min(self.y.sum(), len(self.y) - self.y.sum())), fit.rank - self.design.intercept
-        if fewer < ENOUGH_EVENTS * parameters:
-            message = (
-                f"The rarer outcome has {plural(fewer, 'patient')} for {plural(parameters, 'coefficient')}, fewer than "
-                f"{ENOUGH_EVENTS} each, so estimates may be too extreme. Use fewer terms."
-            )
-            findings.append(Finding("few-events", (self.frame.response.name,), message))
-        return findings
+    @cached_property
+    def coefficients(self) -> Estimates:
+        return self.contrasts(np.eye(len(self.design.columns)))
 
 
-def build_model(frame: ModelFrame, y: Array, conf_level: float) -> Model:
-    design = plan_design(frame.formula, frame.values)
-    if not design.columns:
-        raise FormulaError(f"'{frame.formula.text}' has nothing to estimate. Add a term or the intercept.")
-    return Model(frame, y.astype(float), design, conf_level)
+def merged(terms: Iterable[Term]) -> tuple[Term, ...]:
+    """Each term once, main effects first."""
+    first: dict[frozenset, Term] = {}
+    for term in terms:
+        first.setdefault(frozenset(term), term)
+    return tuple(sorted(first.values(), key=len))

@@ -1,71 +1,107 @@
 """Table 2: crude and adjusted effects."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from numbers import Real
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
-from cardiostat.core.errors import DataError, FormulaError, OptionError, check_fraction, suggest
+from cardiostat.core.errors import DataError, FormulaError, OptionError, check_choice
 from cardiostat.core.finding import Finding, distinct
-from cardiostat.core.numbers import level_percent
 from cardiostat.core.progress import progress
-from cardiostat.core.words import join, quoted
+from cardiostat.core.words import join, quoted, sentence_case
 from cardiostat.data.cohort import Data
-from cardiostat.data.formula.terms import Formula, Term, read_formula, read_terms
-from cardiostat.data.frames import Names
-from cardiostat.data.model_frame import model_frame
-from cardiostat.data.outcome import Outcome, as_outcome, read_response
+from cardiostat.data.formula.syntax import names_in
+from cardiostat.data.formula.terms import Term, read_terms
 from cardiostat.data.scope import Scope, Several
 from cardiostat.models.effects import Effect, EffectRow, EffectTable
-from cardiostat.models.model import Model, build_model
-from cardiostat.models.term_rows import Unit, term_rows
+from cardiostat.models.method import CI, RD, Estimator, FamilyName, Measure, Robust, choose_method
+from cardiostat.models.study import Study, open_study
+from cardiostat.models.term_rows import Per, RowMaker, conditional_note, read_units
+from cardiostat.models.validity import model_findings
+
+MeasureName = Literal["OR", "RR", "RD"]
+Adjust = Several | Sequence[Sequence[str]] | Mapping[str, Sequence[str] | str]
+_SUMMARIES = {
+    "rows-dropped": "Each model uses the rows that are complete for it, as the counts show; values were missing in {}.",
+    "few-events": "Some models have fewer than 10 events a coefficient, so their estimates may be unstable.",
+    "separation": "No finite coefficient for a level of {}: all its patients share one outcome. Merge rare levels, "
+    'or for odds ratios pass method="firth".',
+}
 
 
-def _units(per: Unit | Mapping[str, Unit] | None, formula: Formula, scope: Scope) -> dict[str, Unit]:
-    names = Names(node.text for node in formula.factors)
-    given = per if isinstance(per, Mapping) else dict.fromkeys(names.all, per or 1.0)
-    for name, unit in given.items():
-        if (found := names.find(name)) is None:
-            raise OptionError(f"per= names '{name}', which is not a term of the formula.{suggest(name, names.all)}")
-        if not isinstance(unit, Real) and unit not in ("sd", "iqr", "auto"):
-            raise OptionError(f'per= takes a number, "sd", "iqr" or "auto", not {unit!r}.')
-        if given is per and found in scope.names.all and scope.variable(found).is_factor:
-            raise OptionError(
-                f"per= names '{name}', which is a category. Pass continuous=[\"{name}\"] if it is an amount."
-            )
-    return {names.get(name): unit for name, unit in given.items()}
-
-
-def _merged(terms: Iterable[Term]) -> tuple[Term, ...]:
-    first: dict[frozenset, Term] = {}
-    for term in terms:
-        first.setdefault(frozenset(term), term)
-    return tuple(sorted(first.values(), key=len))
-
-
-def _model(formula: Formula, terms: Iterable[Term], scope: Scope, outcome: Outcome, conf_level: float) -> Model:
-    frame = model_frame(replace(formula, terms=_merged(terms)), scope)
-    return build_model(frame, outcome.take(frame.rows).y, conf_level)
-
-
-def _gathered(findings: list[Finding], separate_models: bool) -> list[Finding]:
+def gathered(findings: list[Finding]) -> tuple[Finding, ...]:
     """Many small models would each repeat the same remark."""
-    if not separate_models:
-        return findings
-    summaries = {
-        "rows-dropped": (
-            "Each variable's models use the rows complete for them, as Events/N shows; {} had missing values."
-        ),
-        "few-events": "Some models have fewer than 10 events a coefficient, so their estimates may be too extreme.",
-        "separation": (
-            "No finite estimate for a level of {}: all its patients share one outcome. Merge rare levels, "
-            'or pass method="firth".'
-        ),
-    }
-    for code, message in summaries.items():
+    for code, message in _SUMMARIES.items():
         if len(alike := distinct(f for f in findings if f.code == code)) > 1:
             names = tuple(dict.fromkeys(name for finding in alike for name in finding.variables))
             findings = [*(f for f in findings if f.code != code), Finding(code, names, message.format(quoted(names)))]
-    return findings
+    return distinct(findings)
+
+
+def open_for_measure(
+    formula: str, scope: Scope, measure: str | None, event: object, **options: Any
+) -> tuple[Study, Measure]:
+    check_choice("measure", measure, (None, "OR", "RR", "RD"))
+    if measure and options["family"] != "binomial":
+        raise OptionError("measure= is for a binary outcome. Leave out either it or family=.")
+    if measure == "RD" and (options["ci"] == "profile" or options["strata"]):
+        raise OptionError("A standardised risk difference has Wald limits, and needs an unmatched cohort.")
+    if measure == "RR":
+        options |= {"family": "poisson", "robust": options["robust"] or True}
+    elif measure == "RD":
+        options["ci"] = "wald"
+    study = open_study(formula, scope, choose_method(**options), event)
+    if measure == "RR" and (not study.outcome or study.formula.offsets):
+        raise DataError(
+            'Risk ratios need a binary outcome with its event, and no offset. For rates, pass family="poisson".'
+        )
+    if not study.formula.terms or not study.formula.intercept:
+        raise FormulaError(
+            f"A table of effects needs at least one predictor and the intercept, which '{formula}' lacks."
+        )
+    return study, RD if measure == "RD" else study.method.measure
+
+
+def describe(study: Study, measure: Measure) -> str:
+    standardised = measure != study.method.measure
+    source = "standardising over the cohort the risks of " * standardised + study.method.describe()
+    return f"{sentence_case(measure.name)}s are from {source}{' by the delta method' * standardised}. "
+
+
+def term_names(terms: Sequence[Term], scope: Scope) -> str:
+    def title(text: str) -> str:
+        return scope.variable(text).running_title if text in scope.names.all else text
+
+    return join((" × ".join(title(node.text) for node in term) for term in terms), 40)
+
+
+def _adjustment_sets(adjust: Adjust, scope: Scope) -> dict[str, list[Term]]:
+    """Each set holds the ones before it."""
+    listed = adjust if isinstance(adjust, str | Mapping) else list(adjust or [])
+    if isinstance(listed, list) and not all(isinstance(item, str) for item in listed):
+        listed = {f"Model {number}": names for number, names in enumerate(listed, 1)}
+    if not isinstance(listed, Mapping):
+        terms = read_terms(listed, scope)  # type: ignore[arg-type]
+        return {"adjusted": terms} if terms else {}
+    sets = {}
+    so_far: list[Term] = []
+    for title, names in listed.items():
+        sets[title] = so_far = list(dict.fromkeys([*so_far, *read_terms(names, scope)]))
+    return sets
+
+
+def _columns(term: Term) -> set[str]:
+    return {name for node in term for name in names_in(node)}
+
+
+def _explain(sets: dict[str, list[Term]], scope: Scope, joint: bool) -> str:
+    if list(sets) == ["adjusted"]:
+        others = "all other variables in the table" if joint else term_names(sets["adjusted"], scope)
+        return f"Adjusted estimates allow for {others}, and use the same rows as the crude ones. "
+    parts = [
+        f"{title}: {f'adjusted for {term_names(terms, scope)}' if terms else 'crude'}. "
+        for title, terms in sets.items()
+    ]
+    return "".join(parts) + "All use the same rows. " * bool(sets)
 
 
 def table2(
@@ -73,56 +109,71 @@ def table2(
     data: Data,
     *,
     event: object = None,
-    per: Unit | Mapping[str, Unit] | None = None,
-    adjust: Several = None,
+    measure: MeasureName | None = None,
+    per: Per = None,
+    adjust: Adjust = None,
+    trend: bool = False,
+    family: FamilyName = "binomial",
+    method: Estimator = "ml",
+    ci: CI | None = None,
+    robust: Robust | None = None,
+    cluster: str | None = None,
+    strata: str | None = None,
     conf_level: float = 0.95,
     categorical: Several = None,
     continuous: Several = None,
 ) -> EffectTable:
-    """Crude and adjusted odds ratios on the same rows, with reference levels and a global p for each factor.
+    """Crude and adjusted effects on the same rows, with reference levels and a global p for each factor.
 
-    Each term is adjusted for all the others; with ``adjust``, for those variables alone (``[]`` gives crude
-    estimates only). ``per`` sets a continuous variable's step: a number, ``"sd"``, ``"iqr"``, or ``"auto"`` for the
-    power of ten nearest its SD. Hosmer, Lemeshow and Sturdivant, Applied Logistic Regression (2013).
+    Each term is adjusted for all the others; with ``adjust``, for those variables alone (``[]`` gives crude estimates
+    only). A list of lists, or a mapping from titles, gives successive models that each add their variables.
+    ``measure="RR"`` uses modified Poisson regression (Zou, Am J Epidemiol 2004;159:702-706), and ``"RD"``
+    standardises a logistic model over the cohort. ``per`` sets a continuous variable's step: a number, ``"sd"``,
+    ``"iqr"``, or ``"auto"`` for the power of ten nearest its SD. The other options are :func:`glm`'s.
 
     >>> import cardiostat as cs
     >>> t2 = cs.table2("cad ~ age + sex", cs.datasets.cleveland(), per={"age": 10})
     >>> t2.tidy().query("variable == 'age'")["estimate"].round(1).tolist()
     [1.7, 1.9]
     """
-    check_fraction("conf_level", conf_level)
     scope = Scope(data, categorical, continuous)
-    parsed = read_formula(formula, scope)
-    outcome = as_outcome(read_response(parsed, scope), event)
-    if not parsed.terms or not parsed.intercept:
-        raise FormulaError(f"table2 needs at least one predictor and the intercept, which '{formula}' lacks.")
-    units, covariates = _units(per, parsed, scope), read_terms(adjust, scope)
-    joint = _model(parsed, parsed.terms, scope, outcome, conf_level) if adjust is None else None
-    names = ("crude",) if adjust is not None and not covariates else ("crude", "adjusted")
-    rows: list[EffectRow] = []
-    findings = [*scope.cohort.findings, *(joint.frame.findings if joint else ()), *(joint.findings() if joint else ())]
-    for term in progress(parsed.terms, len(parsed.terms), "Table 2"):
-        own = [other for other in parsed.terms if set(other) <= set(term)]
+    options = {"family": family, "method": method, "ci": ci, "robust": robust, "cluster": cluster, "strata": strata}
+    study, shown = open_for_measure(formula, scope, measure, event, conf_level=conf_level, **options)
+    terms, units = study.formula.terms, read_units(per, study.formula, scope)
+    joint = study.model() if adjust is None else None
+    sets = {"adjusted": list(terms)} if joint else _adjustment_sets(adjust, scope)
+    explanation = _explain(sets, scope, joint is not None)
+    sets = sets if [] in sets.values() else {"crude": [], **sets}
+    rows: dict[tuple[str, str | None], EffectRow] = {}
+    findings = [*scope.cohort.findings, *(model_findings(joint) if joint else ())]
+    for term in progress(terms, len(terms), "Table 2"):
+        own, name = [other for other in terms if set(other) <= set(term)], ":".join(node.text for node in term)
+        # The powers of one variable make one curve, and have no crude estimates apart.
+        own += [other for other in terms if len(other) == 1 and _columns(other) == _columns(term)]
         try:
-            adjusted = joint or _model(parsed, [*own, *covariates], scope, outcome, conf_level)
+            fullest = joint or study.model([*own, *list(sets.values())[-1]])
         except DataError as error:
-            if len(parsed.terms) == 1:
+            if len(terms) == 1:
                 raise
-            name = ":".join(node.text for node in term)
             findings.append(Finding("too-few", (name,), f"'{name}' has no estimate. {error}"))
-            rows.append(EffectRow(name, None, name, 0, 0, dict.fromkeys(names, Effect(reason=findings[-1].message))))
+            empty = Effect((0, 0 if study.outcome else math.nan), reason=findings[-1].message)
+            rows[name, None] = EffectRow(name, None, name, dict.fromkeys(sets, empty))
             continue
-        crude = adjusted if len(names) == 1 else adjusted.with_terms(own)
-        rows += term_rows(term, dict(zip(names, (crude, adjusted), strict=False)), units)
-        findings += [] if joint else [*adjusted.frame.findings, *adjusted.findings()]
+        models = {title: fullest.with_terms([*own, *more]) for title, more in list(sets.items())[:-1]}
+        maker = RowMaker(models | {list(sets)[-1]: fullest}, units, shown != study.method.measure, trend)
+        rows |= {(row.variable, row.level): row for row in maker.rows(term)}
+        findings += [] if joint else model_findings(fullest)
 
-    others = (
-        "all other variables in the table" if joint else join((":".join(n.text for n in t) for t in covariates), 30)
+    description = describe(study, shown) + explanation + conditional_note(terms) * (shown == study.method.measure)
+    plain = set(sets) <= {"crude", "adjusted"}
+    caption = f"{shown.name}s for {study.subject}"
+    caption = sentence_case(f"{join(sets)} {caption}" if plain else f"{caption}, under successive adjustment")
+    return EffectTable(
+        tuple(rows.values()),
+        tuple(sets),
+        shown,
+        caption,
+        (description + study.statement()).strip(),
+        conf_level,
+        gathered(findings),
     )
-    description = (
-        f"Odds ratios are from logistic regression, with Wald {level_percent(conf_level)} limits and Wald p-values. "
-        + f"Adjusted estimates allow for {others}, and use the same rows as the crude ones. " * (len(names) > 1)
-        + outcome.statement()
-    )
-    caption = f"{join(names).capitalize()} odds ratios for {outcome.column.variable.running_title}"
-    return EffectTable(tuple(rows), names, caption, description, conf_level, distinct(_gathered(findings, not joint)))

@@ -1,27 +1,54 @@
 """One term of one or more models, as rows of an effect table."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import reduce
+from numbers import Real
 from typing import Literal
 
 import numpy as np
 
 from cardiostat.core.arrays import Array
-from cardiostat.core.errors import OptionError
+from cardiostat.core.errors import OptionError, suggest
 from cardiostat.core.numbers import decimals_for, round_half_up
-from cardiostat.data.column import Column
+from cardiostat.core.words import sentence_case
+from cardiostat.data.column import Column, continuous
 from cardiostat.data.formula.design import DesignColumn, reference_level
-from cardiostat.data.formula.terms import Term
+from cardiostat.data.formula.syntax import Node, names_in
+from cardiostat.data.formula.terms import Formula, Term
 from cardiostat.data.formula.values import Curve
-from cardiostat.models.effects import Effect, EffectRow
-from cardiostat.models.model import Model
+from cardiostat.data.frames import Names
+from cardiostat.data.scope import Scope
+from cardiostat.models import counterfactual, nested
+from cardiostat.models.effects import Counts, Effect, EffectRow
+from cardiostat.models.model import Estimates, Model
 
 Unit = float | Literal["sd", "iqr", "auto"]
-GLOBAL_TEST = "Likelihood-ratio test of the variable as a whole."
+Per = Unit | Mapping[str, Unit] | None
 
 
-def step_of(column: Column | Curve, unit: Unit) -> tuple[float, str]:
+def read_units(per: Per, formula: Formula, scope: Scope) -> dict[str, Unit]:
+    names = Names(text for node in formula.factors for text in (node.text, *names_in(node)))
+    given = per if isinstance(per, Mapping) else dict.fromkeys(names.all, 1.0 if per is None else per)
+    for name, unit in given.items():
+        if (found := names.find(name)) is None:
+            raise OptionError(f"per= names '{name}', which is not a term of the formula.{suggest(name, names.all)}")
+        if not isinstance(unit, Real) and unit not in ("sd", "iqr", "auto"):
+            raise OptionError(f'per= takes a number, "sd", "iqr" or "auto", not {unit!r}.')
+        if (
+            given is per
+            and found in (node.text for node in formula.factors)
+            and found in scope.names.all
+            and scope.variable(found).is_factor
+        ):
+            raise OptionError(
+                f"per= names '{name}', which is a category. Pass continuous=[\"{name}\"] if it is an amount."
+            )
+    return {names.get(name): unit for name, unit in given.items()}
+
+
+def step_of(column: Column, unit: Unit) -> tuple[float, str]:
     """How far a continuous variable moves for one reported effect, and the label that says so."""
     variable, values = column.variable, column.values
     if isinstance(unit, str):
@@ -39,63 +66,160 @@ def step_of(column: Column | Curve, unit: Unit) -> tuple[float, str]:
     return step, f"{variable.title}, per {step:g} {variable.unit}".strip()
 
 
-def _effect(model: Model, column: DesignColumn, step: float) -> Effect:
-    index = [own.name for own in model.design.columns].index(column.name)
-    found, fit = model.coefficients, model.fit
-    if not fit.estimable[index]:
-        code = "aliased" if fit.aliased[index] else "separation"
-        return Effect(reason=f"No finite estimate ({code}).")
-    with np.errstate(over="ignore"):
-        estimate, low, high = np.exp(step * np.array([found.estimate, found.conf_low, found.conf_high])[:, index])
-    return Effect(estimate, low, high, found.p_value[index])
-
-
-def _counts(model: Model, members: Array | None = None) -> tuple[int, int]:
+def counts_of(model: Model, members: Array | None = None) -> Counts:
     y = model.y if members is None else model.y[members]
-    return len(y), int(y.sum())
+    return len(y), int(y.sum()) if model.method.binary else math.nan
 
 
-def term_rows(term: Term, models: Mapping[str, Model], units: Mapping[str, Unit]) -> list[EffectRow]:
-    """``models`` are on the same rows, and each holds the term."""
-    last = list(models.values())[-1]
-    values = {node: last.frame.values[node] for node in term}
-    name = ":".join(value.variable.name for value in values.values())
-    steps = {
-        node: step_of(value, units.get(value.variable.name, 1.0))
-        for node, value in values.items()
-        if isinstance(value, Column) and not value.is_factor
-    }
-    label = " × ".join(
-        steps[node][1] if node in steps else value.variable.title_with_unit for node, value in values.items()
-    )
-    step = float(np.prod([size for size, _ in steps.values()]))
-    columns = [column for column in last.design.columns if column.term == term]
-    curved = any(isinstance(value, Curve) for value in values.values())
-    if not columns:
-        reason = Effect(reason="No estimate: it has one value in every row used.")
-        return [EffectRow(name, None, label, *_counts(last), dict.fromkeys(models, reason))]
-    if len(columns) == 1 and columns[0].level is None and not curved:
-        effects = {key: _effect(model, columns[0], step) for key, model in models.items()}
-        return [EffectRow(name, None, label, *_counts(last), effects)]
+def _members(value: Column | Curve, level: str) -> Array:
+    return value.values == value.variable.levels.index(level)
 
-    tests = {key: Effect(p_value=m.term_p(term), note=GLOBAL_TEST) for key, m in models.items() if len(columns) > 1}
-    rows = [EffectRow(name, None, label, *_counts(last), tests, parent=True)]
-    if curved:
-        return rows
-    by_level = {}
-    for column in columns:
-        factors = [(values[p.node], p.level) for p in column.pieces if p.level is not None]
-        members = reduce(
-            np.logical_and, (value.values == value.variable.levels.index(level) for value, level in factors)
+
+@dataclass(frozen=True)
+class RowMaker:
+    """``models`` are on the same rows. ``standardise`` turns logistic models into risk differences."""
+
+    models: Mapping[str, Model]
+    units: Mapping[str, Unit] = field(default_factory=dict)
+    standardise: bool = False
+    trend: bool = False
+
+    @property
+    def _last(self) -> Model:
+        return list(self.models.values())[-1]
+
+    def _effect(self, model: Model, found: Estimates, index: int, step: float, counts: Counts) -> Effect:
+        values = step * np.array([found.estimate, found.conf_low, found.conf_high])[:, index]
+        if math.isnan(values[0]):
+            return Effect(counts, reason="No finite estimate: separated, or aliased with other terms.")
+        with np.errstate(over="ignore"):
+            estimate, low, high = np.exp(values) if model.method.measure.ratio and not self.standardise else values
+        return Effect(counts, estimate, low, high, found.p_value[index])
+
+    def _each(self, make: Callable[[Model], Effect | None]) -> dict[str, Effect]:
+        return {key: effect for key, model in self.models.items() if (effect := make(model))}
+
+    def _coefficient(self, column: DesignColumn, step: float, counts: Counts) -> dict[str, Effect]:
+        def make(model: Model) -> Effect:
+            if self.standardise:
+                node = column.term[0]
+                levels = (str(column.level), reference_level(model.frame.values[node].variable))
+                designs = (counterfactual.design_at_level(model, node, level) for level in levels)
+                return self._effect(model, counterfactual.risk_difference(model, *designs), 0, 1.0, counts)
+            names = [own.name for own in model.design.columns]
+            if column.name not in names:
+                return Effect(counts, reason="This model codes the term in another way.")
+            return self._effect(model, model.coefficients, names.index(column.name), step, counts)
+
+        return self._each(make)
+
+    def _test(self, test: Callable[[Model], nested.Estimate | None], subject: str) -> dict[str, Effect]:
+        def make(model: Model) -> Effect | None:
+            found = test(model)
+            if found is None:
+                return None
+            return Effect(counts_of(model), p_value=found.p_value, note=f"{sentence_case(found.method)} {subject}.")
+
+        return self._each(make)
+
+    def _shifted(self, name: str) -> list[EffectRow]:
+        """The change in the cohort's mean risk if everyone's value rose by one step."""
+        column = self._last.frame.column(name, "continuous")
+        step, label = step_of(column, self.units.get(name, 1.0))
+
+        def make(model: Model) -> Effect:
+            raised = counterfactual.design_at(model, name, column.values + step, everyone=True)
+            return self._effect(
+                model, counterfactual.risk_difference(model, raised, model.matrix()), 0, 1.0, counts_of(model)
+            )
+
+        return [EffectRow(name, None, label, self._each(make))]
+
+    def _curve(self, node: Node) -> list[EffectRow]:
+        """A curve's coefficients mean nothing alone, so it is summed up by its quartiles, as rms does."""
+        if len(names := set(names_in(node))) != 1:
+            return []
+        name, variable = names.pop(), self._last.frame.values[node].variable.name
+        quartiles = np.quantile(self._last.frame.column(name, "continuous").values, [0.75, 0.25])
+
+        def make(model: Model) -> Effect:
+            contrast = counterfactual.design_at(model, name, quartiles) @ [1, -1]
+            return self._effect(model, model.contrasts(contrast[None]), 0, 1.0, counts_of(model))
+
+        label = f"{quartiles[0]:.4g} against {quartiles[1]:.4g} (quartiles)"
+        bends = self._test(lambda model: nested.nonlinearity(model, name), "against a straight line")
+        rows = [EffectRow(variable, "(Q3 vs Q1)", label, self._each(make), 1)]
+        return rows + [EffectRow(variable, "(non-linear)", "Non-linearity", bends, 1, test=True)] * bool(bends)
+
+    def _trend(self, node: Node) -> list[EffectRow]:
+        value = self._last.frame.values[node]
+        if not (isinstance(value, Column) and len(value.levels) > 2):
+            return []
+        if not (value.variable.ordered or (value.level_numbers() is not None and not value.variable.codes)):
+            return []
+        scores = continuous(value.name, value.values.astype(float))
+
+        def make(model: Model) -> Effect:
+            scored = model.with_terms(model.terms, {node: scores})
+            p = scored.coefficients.p_value[scored.design.spans()[(node,)][0]]
+            return Effect(counts_of(model), p_value=p, note="Test of the levels entered as scores 1, 2, 3 and so on.")
+
+        return [EffectRow(value.name, "(trend)", "Trend", self._each(make), 1, test=True)]
+
+    def _levels(self, term: Term, name: str, columns: list[DesignColumn], step: float) -> list[EffectRow]:
+        values, by_level = self._last.frame.values, {}
+        for column in columns:
+            factors = [(values[piece.node], piece.level) for piece in column.pieces if piece.level is not None]
+            counts = counts_of(self._last, reduce(np.logical_and, (_members(*pair) for pair in factors)))
+            label = " × ".join(level for _, level in factors)
+            by_level[column.level] = EffectRow(name, column.level, label, self._coefficient(column, step, counts), 1)
+        if len(term) > 1:
+            return list(by_level.values())
+        value = values[term[0]]
+        if (reference := reference_level(value.variable)) not in by_level:
+            null = float(self._last.method.measure.ratio and not self.standardise)
+            effect = Effect(counts_of(self._last, _members(value, reference)), null, reference=True)
+            by_level[reference] = EffectRow(name, reference, reference, dict.fromkeys(self.models, effect), 1)
+        return [*(by_level[level] for level in value.variable.levels), *(self._trend(term[0]) if self.trend else [])]
+
+    def rows(self, term: Term, whole_test: bool = True) -> list[EffectRow]:
+        last = self._last
+        values = {node: last.frame.values[node] for node in term}
+        name = ":".join(value.variable.name for value in values.values())
+        columns = [column for column in last.design.columns if column.term == term]
+        if self.standardise and len(term) > 1:
+            return []  # the differences are averaged over the cohort, interactions included
+        if self.standardise and not values[term[0]].is_factor:
+            return [
+                row
+                for own in dict.fromkeys(names_in(term[0]))
+                if not last.frame.column(own).is_factor or own == name
+                for row in self._shifted(own)
+            ]
+        steps = {
+            node: step_of(value, self.units.get(node.text, 1.0))
+            for node, value in values.items()
+            if isinstance(value, Column) and not value.is_factor
+        }
+        label = " × ".join(
+            steps[node][1] if node in steps else value.variable.title_with_unit for node, value in values.items()
         )
-        effects = {key: _effect(model, column, step) for key, model in models.items()}
-        shown = " × ".join(level for _, level in factors)
-        by_level[column.level] = EffectRow(name, column.level, shown, *_counts(last, members), effects, indent=1)
-    if len(term) > 1:
-        return [*rows, *by_level.values()]
-    variable = values[term[0]].variable
-    if (reference := reference_level(variable)) not in by_level:
-        members = values[term[0]].values == variable.levels.index(reference)
-        effects = dict.fromkeys(models, Effect(1.0, reference=True))
-        by_level[reference] = EffectRow(name, reference, reference, *_counts(last, members), effects, indent=1)
-    return [*rows, *(by_level[level] for level in variable.levels)]
+        step = float(np.prod([size for size, _ in steps.values()]))
+        curved = any(isinstance(value, Curve) for value in values.values())
+        if not columns:
+            empty = Effect(counts_of(last), reason="No estimate: it has one value in every row used.")
+            return [EffectRow(name, None, label, dict.fromkeys(self.models, empty))]
+        if len(columns) == 1 and columns[0].level is None and not curved:
+            return [EffectRow(name, None, label, self._coefficient(columns[0], step, counts_of(last)))]
+        tested = len(columns) > 1 and whole_test
+        tests = self._test(lambda model: nested.term_test(model, term), "of the variable as a whole") if tested else {}
+        below = (
+            self._levels(term, name, columns, step) if not curved else self._curve(term[0]) if len(term) == 1 else []
+        )
+        return [EffectRow(name, None, label, tests, test=True), *below]
+
+
+def conditional_note(terms: tuple[Term, ...]) -> str:
+    if all(len(term) == 1 for term in terms):
+        return ""
+    return "A variable in an interaction is shown where its partners are at their reference level or at 0. "

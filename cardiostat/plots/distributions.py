@@ -128,13 +128,13 @@ def bar_plot(
         for index in range(len(labels)):
             places = np.arange(len(levels)) - 0.4 + (index + 0.5) * thickness
             bars = axes.barh(places, shares[:, index], thickness, color=colour(index))
-            axes.bar_label(bars, [f"{count:,}" for count in counts[:, index]], padding=2, fontsize=6.5)
+            axes.bar_label(bars, [f"n = {count:,}" for count in counts[:, index]], padding=2, fontsize=6.5)
         axes.set_yticks(range(len(levels)), [textwrap.fill(level, 22) for level in levels])
         axes.set(
             title=textwrap.fill(title, 36),
             xlabel="Percent of group" if by else "Percent",
             ylim=(len(levels) - 0.5, -0.5),
         )
-        axes.margins(x=0.15)
+        axes.margins(x=0.22)
     _legend(figure, labels, by)
     return figure

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from cardiostat.core.errors import OptionError
+from cardiostat.plots.axes import axis_limits, scale_axis
 from cardiostat.plots.figure import GREY, MARKERS, Figure, colour, new_figure, styled, text_inches
 
 ROW, INDENT, GAP = 0.185, 0.13, 0.16  # inches
 NARROWEST_PANEL, USUAL_WIDTH = 2.1, 6.7
-WIDEST_RATIO = 50.0
 MOST_ROWS = 300
 Point = tuple[float, float, float]
 
@@ -28,31 +27,6 @@ class ForestRow:
     texts: tuple[str, ...] = ()
     indent: int = 0
     bold: bool = False
-
-
-def _limits(rows: Sequence[ForestRow], null: float | None, log: bool) -> tuple[float, float]:
-    points = np.array([point for row in rows for point in row.points if point] or [(math.nan,) * 3])
-    with np.errstate(divide="ignore"):
-        points = np.log(points) if log else points
-    anchors = [*points[:, 0][np.isfinite(points[:, 0])], *([] if null is None else [0.0 if log else null])] or [0.0]
-    ends = points[np.isfinite(points)]
-    if log:  # one wild interval must not squeeze all the others
-        ends = np.clip(ends, min(-math.log(WIDEST_RATIO), *anchors), max(math.log(WIDEST_RATIO), *anchors))
-    low, high = min([*anchors, *ends]), max([*anchors, *ends])
-    margin = 0.05 * (high - low) or 0.5
-    return (math.exp(low - margin), math.exp(high + margin)) if log else (low - margin, high + margin)
-
-
-def _ticks(axes: Axes, low: float, high: float, log: bool) -> None:
-    if log:
-        axes.set_xscale("log")
-        axes.xaxis.set_minor_locator(NullLocator())
-    decades = math.log10(high / low) if log else 0
-    steps = (1,) if decades > 2.6 else (1, 2, 5)
-    locator = LogLocator(subs=steps, numticks=8) if decades > 0.9 else MaxNLocator(5, steps=[1, 2, 5, 10])
-    ticks = [tick for tick in locator.tick_values(low, high) if low <= tick <= high]
-    axes.set_xticks(ticks, [f"{round(tick, 12) + 0:g}".replace("-", "−") for tick in ticks])
-    axes.set_xlim(low, high)
 
 
 def _series(axes: Axes, points: Sequence[tuple[float, ...]], index: int, limits: tuple[float, float]) -> None:
@@ -93,8 +67,9 @@ def forest_plot(
     width, height = left + panel + sum(widths) + 0.1, top + body + bottom
     figure = new_figure(width, height, caption, layout=None)
     axes = figure.add_axes(((left + 0.05) / width, bottom / height, panel / width, body / height))
-    limits = limits or _limits(rows, null, log)
-    _ticks(axes, *limits, log)
+    drawn = np.array([point for row in rows for point in row.points if point] or [(math.nan,) * 3])
+    limits = limits or axis_limits(drawn, null, log)
+    scale_axis(axes, "x", *limits, log)
     axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=[], xlabel=axis_label)
     axes.spines["left"].set_visible(False)
     if null is not None:

@@ -1,13 +1,12 @@
 """What the results of ``analyze`` say, in sentences."""
 
-import math
 from typing import Any
 
-from cardiostat.core.numbers import Percent, phrase, ratio_decimals, with_interval
+from cardiostat.core.numbers import Percent, phrase, with_interval
 from cardiostat.core.words import join, plural
 from cardiostat.data.outcome import Outcome
 from cardiostat.describe.ranking.result import Ranking
-from cardiostat.models.effects import EffectTable
+from cardiostat.models.effects import EffectTable, effect_parts
 from cardiostat.predict.comparison import Comparison
 from cardiostat.predict.learners import LEARNERS
 
@@ -45,17 +44,12 @@ def about_ranking(ranking: Ranking) -> str:
 
 
 def about_effects(effects: EffectTable) -> str:
-    model, parent, reference, found = effects.models[-1], "", {}, []
-    for row in effects.rows:
-        if row.effects.get(model) and row.effects[model].reference:
-            reference[row.variable] = row.label
-    for row in effects.rows:
-        parent, effect = parent if row.indent else row.label, row.effects.get(model)
-        if effect and effect.p_value < 0.05 and not math.isnan(effect.estimate):
-            label = f"{parent}, {row.label} against {reference.get(row.variable)}" if row.indent else row.label
-            decimals = ratio_decimals(effect.conf_low, effect.conf_high)
-            parts = with_interval(effect.estimate, effect.conf_low, effect.conf_high, decimals, ratio=True)
-            found.append((effect.p_value, phrase(label, ": ", *parts)))
+    model = effects.models[-1]
+    found = [
+        (e.p_value, phrase(label, ": ", *effect_parts(effects.measure, e.estimate, e.conf_low, e.conf_high)))
+        for label, _, e in effects.estimates()
+        if e.p_value < 0.05
+    ]
     if not found:
         return f"No {model} odds ratio differed clearly from 1. That does not show that there is no effect."
     clearest = "; ".join(text for _, text in sorted(found)[:NAMED])

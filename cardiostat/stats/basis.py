@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cardiostat.core.arrays import Array
+from cardiostat.core.parallel import MANY_ROWS, in_threads
 
 WELL_CONDITIONED = 1e-6  # the least eigenvalue of the correlation matrix at which scaling is enough
 ALIASED = 1e-9  # the share of a column's spread that earlier columns must leave unexplained
@@ -33,17 +34,21 @@ def _independent(triangle: Array, tolerance: Array) -> Array:
     return np.array(kept)
 
 
-def condition(design: Array, intercept: bool) -> Basis:
+def condition(design: Array, intercept: bool, overwrite: bool = False) -> Basis:
     """Centre and scale the design (terms × rows, any intercept first), and orthogonalise it if need be."""
     p, n = design.shape
-    centre = design.mean(axis=1) * intercept
-    centre[0] = 0.0
-    columns = design - centre[:, None]
+    columns, centre, large = design if overwrite else design.copy(), np.zeros(p), n > MANY_ROWS
+
+    def take_centre(index: int) -> None:
+        centre[index] = columns[index].mean()
+        columns[index] -= centre[index]
+
+    in_threads(take_centre, range(1, p) if intercept else (), large)
     gram = columns @ columns.T / n
     spread = np.sqrt(gram.diagonal())
     varies = spread > 1e-13 * np.abs(centre)
     scale = np.where(varies, spread, np.inf)
-    columns *= (1 / scale)[:, None]
+    in_threads(lambda index: np.multiply(columns[index], 1 / scale[index], out=columns[index]), range(p), large)
     transform = np.diag(1 / scale)
     transform[0] -= centre / scale
     if np.linalg.eigvalsh(gram / np.outer(scale, scale))[0] > WELL_CONDITIONED:

@@ -134,8 +134,9 @@ def rank_sum_test(
 
 def _exact_shift(shifts: Array, cdf: Array, alternative: Alternative, conf_level: float) -> list[float]:
     ordered = np.sort(shifts, axis=None)
-    depth = max(int(np.searchsorted(cdf, tail_area(conf_level, alternative) - 1e-15)), 1)
-    return [float(np.median(ordered)), *open_side(ordered[depth - 1], ordered[-depth], alternative)]
+    depth = int(np.searchsorted(cdf, tail_area(conf_level, alternative) - 1e-15))
+    low, high = (ordered[depth - 1], ordered[-depth]) if depth else (math.nan, math.nan)
+    return [float(np.median(ordered)), *open_side(low, high, alternative)]
 
 
 def _normal_shift(
@@ -153,9 +154,9 @@ def _normal_shift(
             statistic, top, sd = parts(shift)
             return _corrected_z(statistic - top / 2, sd, alternative, corrected) - level if sd else -level
 
-        if low == high or excess(low) <= 0:
-            return low
-        return high if excess(high) >= 0 else falling_root(excess, low, high - low)
+        if low == high or excess(low) < 0 or excess(high) > 0:
+            return low if abs(level) < 1e-9 else math.nan  # too few values for this confidence level
+        return falling_root(excess, low, high - low)
 
     z = critical(conf_level, alternative=alternative)
     # The statistic can rest at zero over a stretch, whose middle is the Hodges-Lehmann estimate.

@@ -55,7 +55,9 @@ def to_text(layout: Layout) -> str:
 
     rule = "─" * (sum(widths) + len(GAP) * (len(widths) - 1))
     notes = [
-        textwrap.fill(f"{superscript(note.marks)} {note.text}".strip(), max(len(rule), NARROWEST_NOTE))
+        textwrap.fill(
+            f"{superscript(note.marks)} {note.text}".strip(), max(len(rule), NARROWEST_NOTE), break_on_hyphens=False
+        )
         for note in layout.footnotes
     ]
     lines = [layout.caption, rule, *spanners, *map(joined, head), rule, *map(joined, body), rule, *notes]

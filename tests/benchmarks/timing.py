@@ -1,8 +1,12 @@
 """What the benchmarks share: simulated cohorts, and timing ours beside a peer in one run."""
 
+import shutil
+import subprocess
+import tempfile
 import time
 import tracemalloc
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -56,3 +60,17 @@ def compare(title, ours, peer, peer_name):
     """``peer`` is a function, or its time in seconds."""
     mine, theirs = seconds(ours), seconds(peer) if callable(peer) else peer
     print(f"{title:<58} {mine:8.3f} s   {peer_name} {theirs:8.3f} s   {theirs / mine:6.1f}×", flush=True)
+
+
+def r_seconds(data, setup, timed):
+    """The time that R takes for ``timed``, with the data as ``d``; NaN if ``Rscript`` is not on the path."""
+    if not shutil.which("Rscript"):
+        return float("nan")
+    with tempfile.TemporaryDirectory() as folder:
+        data.to_csv(Path(folder, "d.csv"), index=False)
+        script = (
+            f'd <- read.csv("d.csv", stringsAsFactors = TRUE); {setup}; cat("\\n", '
+            f'system.time({{{timed}}})[["elapsed"]])'
+        )
+        done = subprocess.run(["Rscript", "-e", script], cwd=folder, capture_output=True, text=True, check=True)
+    return float(done.stdout.split()[-1])

@@ -136,3 +136,36 @@ def test_the_diagram_holds_the_counts(cohort):
         "Excluded, n = 2\nOver 50\n(not known for 1, who stayed in)",
         "Included\nn = 3",
     ]
+
+
+def test_conditions_use_the_files_own_codes():
+    cohort = cs.Cohort(
+        {"mi": [1, 1, 2, 9], "flag": [True, False, True, True]}, {"mi": {"levels": {1: "No", 2: "Yes", 9: "Unknown"}}}
+    )
+    cohort = cohort.declare("mi", missing=[9])
+    assert cohort.codebook["mi"].levels == ("No", "Yes")
+    for condition in ("mi == 2", "mi", "mi == TRUE", "mi == 'yes'", "mi %in% c(2)"):
+        assert cohort.exclude(condition).data.index.tolist() == [0, 1, 3]
+    assert cohort.exclude("mi == flag").data.index.tolist() == [0, 3]
+
+
+def test_two_columns_compare_on_one_scale():
+    grade = pd.Categorical(["low", "mid", "high"], ["low", "mid", "high"], ordered=True)
+    cohort = cs.Cohort({"a": grade, "b": pd.Categorical(["mid"] * 3, ["mid", "high"], ordered=True)})
+    assert cohort.derive(worse="b > a")["worse"].tolist() == [True, False, False]
+    coded = cs.Cohort({"a": [1, 2, 3] * 3, "b": [1, 2, 3] * 3}, {"a": {"levels": {1: "I", 2: "II", 3: "III"}}})
+    assert coded.derive(same="a == b")["same"].all()
+
+
+def test_new_labels_for_old_codes(cleveland):
+    assert cleveland.declare("sex", levels={0: "F", 1: "M"})["sex"].value_counts().to_dict() == {"M": 206, "F": 97}
+    assert cleveland.declare("cad", levels={0: "well", 1: "ill"}).codebook["cad"].event == "ill"
+
+
+def test_swapping_labels_turns_an_outcome_round(cleveland):
+    assert cs.rank_features("cad ~ age", cleveland.recode("cad", {"yes": "no", "no": "yes"})).tidy()["score"][0] < 0
+
+
+def test_dates_typed_as_numbers():
+    cohort = cs.Cohort({"visit_date": [20200101, 20200301, 20200302], "death_date": [20210101, 20200303, 20200305]})
+    assert cohort.derive(days="death_date - visit_date")["days"].tolist() == [366, 2, 3]

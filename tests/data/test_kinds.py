@@ -27,6 +27,8 @@ import cardiostat as cs
         ("visit_date", [43831, 44190, 44002], "date", ()),
         ("x", ["0", "1", "2", ">2"] * 4, "categorical", ("0", "1", "2", ">2")),
         ("x", ["410.10", "410.1", "038.9"], "categorical", ("038.9", "410.1", "410.10")),
+        ("x", ["<5"] * 30 + ["6", "7", "8", "12"] * 3, "non-numeric", ()),
+        ("Patient", [101, *range(101, 300)], "identifier", ()),
         ("patient_id", [17, 3, 940, 17], "identifier", ()),
         ("x", np.arange(1, 31), "identifier", ()),
         ("age", np.arange(40, 70), "continuous", ()),

@@ -24,11 +24,11 @@ def workbook(tmp_path):
         "Patients": [
             ["Valve study"],
             [],
-            ["id", "crp", "smoker", "seen", "fasting"],
-            ["001", 4.5, "Yes", date(2020, 3, 1), True],
+            ["id", "crp", "smoker", "seen", "fasting", "creat"],
+            ["001", 4.5, "Yes", date(2020, 3, 1), True, 1.125],
             [],
-            ["002", "3,9", "yes ", None, False],
-            ["003", "NA", "no", date(2020, 12, 25), True],
+            ["002", "3,9", "yes ", None, False, "NA"],
+            ["003", "NA", "no", date(2020, 12, 25), True, 2.215],
             ["004", 1.234, "yes", date(2021, 1, 2), True],
         ],
         "Visits": [["id", "ef"], ["001", 55], ["002", 40]],
@@ -44,7 +44,8 @@ def workbook(tmp_path):
 
 def test_a_workbook_as_people_keep_it(workbook):
     cohort = cs.read_data(workbook)
-    assert list(cohort.data) == ["id", "crp", "smoker", "seen", "fasting"]
+    assert list(cohort.data) == ["id", "crp", "smoker", "seen", "fasting", "creat"]
+    assert known(cohort, "creat") == [1.125, 2.215]
     assert (known(cohort, "id")[0], known(cohort, "crp")) == ("001", [4.5, 3.9, 1.234])
     assert (cohort.codebook["smoker"].levels, cohort.codebook["fasting"].known_event()) == (("no", "yes"), "True")
     assert known(cohort, "seen")[0] == pd.Timestamp("2020-03-01")

@@ -171,3 +171,39 @@ def test_damaged_files_give_a_cohort_or_our_error(read, rng):
         except cs.CardiostatError:
             outcomes.add(False)
     assert outcomes == {True, False}
+
+
+def test_codes_survive_when_they_repeat(read):
+    cohort = read("clinic,discharge_dx\n" + "001,410.1\n012,410.10\n" * 30)
+    assert [entry.levels for entry in cohort.codebook.values()] == [("001", "012"), ("410.1", "410.10")]
+
+
+@pytest.mark.parametrize(
+    "foot", ["\nMean,60.5,,\nSD,5.9,,\n", "Total (n=5),9,,\nSource: registry\n", ",,,\n,1262.65,,\n", "Gesamt,3,,\n"]
+)
+def test_summaries_are_no_patients(read, foot):
+    assert cells(read(CLEAN + foot)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("operation,age,sex\nPartial,50,f\nPartial,61,m\nTotal,70,f\n", 3),
+        ("name,age,sex\nAnn Lee,50,f\nBo Wu,61,m\nAnn C Lee,,\n", 3),
+        ("id,age,sex,trop\nP1,,m,n/d\n" + "P2,50,m,0.5\n" * 3, 4),
+        (
+            '"","site","sex","trop"\n"P1","B","f","<0.01"\n'
+            + '"P2","B","f",0.5\n"P3","A","f",0.7\n\n"P4","A","m","<0.01"\n"P5","A","m",1\n',
+            5,
+        ),
+    ],
+)
+def test_odd_patients_are_kept(read, content, rows):
+    assert len(read(content)) == rows
+
+
+@pytest.mark.parametrize("rows", [300, 120_000])
+def test_a_line_that_lost_a_value_is_refused_however_late(read, rows):
+    whole = "1,50,210,1\n"
+    with pytest.raises(cs.FileError, match=f"Line {rows + 2} .* 3 fields"):
+        read("id,age,chol,sex\n" + whole * rows + "301,210,1\n" + whole * 50)

@@ -76,3 +76,20 @@ def test_awkward_features_are_named_not_fatal(cleveland, method):
     assert result.top(5) == ["leak", "age"]
     assert {("constant", "flat"), ("too-few", "empty")} <= {(f.code, *f.variables) for f in result.findings}
     assert "nan" not in repr(result)
+
+
+def test_an_adjusted_screen_equals_one_model_each(cleveland, rng):
+    data = cleveland.data.assign(chol=lambda d: d["chol"].mask(rng.random(303) < 0.2))
+    tidy = cs.rank_features("cad ~ .", data, method="logistic", adjust_for=["age", "thal"]).tidy().set_index("variable")
+    known = data.dropna(subset="thal")
+    alone = cs.glm("cad ~ scale(chol) + age + thal", known).tidy().iloc[1]
+    assert tidy.loc["chol", ["score", "p_value"]].tolist() == pytest.approx([alone.estimate, alone.p_value])
+    assert tidy["p_value"]["cp"] == pytest.approx(cs.anova(cs.glm("cad ~ cp + age + thal", known)).tidy()["p_value"][0])
+    assert "age" not in tidy.index
+
+
+def test_bootstrap_ranks_tell_a_sure_leader_from_noise(rng):
+    data = {f"x{index}": rng.normal(size=200) for index in range(8)}
+    tidy = cs.rank_features("y ~ .", data | {"y": data["x3"] + rng.normal(size=200) > 0}, bootstrap=100).tidy()
+    assert tidy.loc[0, ["variable", "rank_low", "rank_high"]].tolist() == ["x3", 1, 1]
+    assert (tidy["rank_high"] - tidy["rank_low"])[1:].min() >= 3

@@ -63,3 +63,9 @@ def test_mcnemar_lines_up_levels_by_meaning(from_counts):
 def test_what_cannot_be_tested_raises(cleveland, function, formula, message):
     with pytest.raises(cs.DataError, match=message):
         function(formula, cleveland.data.assign(lone=np.arange(303) == 0, flat=0.1))
+
+
+def test_a_confidence_level_out_of_reach_gives_no_limits():
+    result = cs.wilcox_test("change ~ 1", {"change": [-2.5, -3.1, -1.2, 4.4]})
+    assert np.isnan(result.conf_int).all()
+    assert result.findings[0].code == "too-few"

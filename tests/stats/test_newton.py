@@ -38,10 +38,9 @@ def test_many_subsets_at_once(data):
 
 def test_many_designs_from_a_bad_start(data):
     x, y = data
-    designs = np.stack([x[[0, term]] for term in range(1, 5)])
-    fits = newton.fit(newton.Problem(designs, y, offset=x[1] / 2), np.full((4, 2), 6.0))
-    for index, design in enumerate(designs):
-        assert_as_statsmodels(fits, index, design, y, offset=x[1] / 2)
+    fits = newton.fit(newton.Problem(x[:2], y, offset=x[1] / 2, own=x[2:]), np.full((3, 3), 6.0))
+    for index in range(3):
+        assert_as_statsmodels(fits, index, x[[0, 1, index + 2]], y, offset=x[1] / 2)
 
 
 @pytest.mark.parametrize("seed", range(60))

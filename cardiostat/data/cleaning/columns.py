@@ -71,7 +71,7 @@ def cut(
     if not points or len(set(points)) < len(points):
         raise OptionError(f"'{name}' needs cut points, all different. Pass them, or give them as cuts in the codebook.")
     shown = band_labels(points, right)
-    if labels is not None:
+    if labels:
         if len(labels) != len(shown):
             raise OptionError(f"'{name}' gets {len(shown)} bands ({join(shown)}), but there are {len(labels)} labels.")
         shown = [f"{label} ({limits})" for label, limits in zip(labels, shown, strict=True)]
@@ -84,8 +84,14 @@ def _recoded_factor(column: Column, mapping: Mapping[Any, Any], name: str) -> tu
     old = column.variable
     new_of = {old.level(key): None if pd.isna(value) else level_text(value) for key, value in mapping.items()}
     texts = [new_of.get(level, level) for level in column.levels]
-    kept = {field: new_of.get(value, value) for field in ("reference", "event") if (value := getattr(old, field))}
     levels = tuple(dict.fromkeys(text for text in texts if text is not None))
+    # Labels that are swapped keep their order and their roles; labels that are renamed pass theirs on.
+    levels = column.levels if set(levels) == set(column.levels) else levels
+    kept = {
+        key: value if value in levels else new_of.get(value)
+        for key in ("reference", "event")
+        if (value := getattr(old, key))
+    }
     entry = Variable(name, old.label, old.unit, range=old.range)
     if all(map(kinds.NUMBER.fullmatch, levels)) and not kinds.are_codes(name, levels):
         return entry, column.per_level([np.nan if text is None else float(text) for text in texts])
@@ -94,7 +100,9 @@ def _recoded_factor(column: Column, mapping: Mapping[Any, Any], name: str) -> tu
         return entry, series.to_numpy()
     # Merged levels keep their order only if they were neighbours.
     steps = np.diff([levels.index(text) for text in texts if text is not None])
-    entry = entry.updated(levels=levels, ordered=old.ordered and bool((steps >= 0).all()), **kept)
+    entry = entry.updated(
+        levels=levels, ordered=old.ordered and (levels == column.levels or bool((steps >= 0).all())), **kept
+    )
     return entry, decode(encode(series, entry))
 
 

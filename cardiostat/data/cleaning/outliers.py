@@ -41,6 +41,8 @@ def _capped(
         [tukey_limits(row, k) if method == "iqr" else cohort.declared(n).range for n, row in zip(names, x, strict=True)]
     )
     rule = f"more than {k:g} IQR beyond the quartiles" if method == "iqr" else "outside the plausible range"
+    if method == "iqr" and (flat := [name for name, (low, _) in zip(names, limits, strict=True) if np.isinf(low)]):
+        rule += f"; none looked for in {join(flat)}, where the quartiles coincide"
     return names, x, np.clip(x, limits[:, :1], limits[:, 1:]), rule
 
 

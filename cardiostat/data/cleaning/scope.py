@@ -19,6 +19,8 @@ class CleaningScope(Scope):
 
     def column(self, name: str, kind: str | None = None) -> Column:
         variable, series = self.variable(name), self.cohort.data[name]
+        if variable.kind == "date" and series.dtype.kind in "iuf" and series.min() > 1e7:
+            series = series.astype("Int64").astype("string")  # 20240301
         if variable.kind in ANALYSABLE or series.dtype.kind in "iuf":
             return super().column(name, kind)
         if variable.kind != "date":

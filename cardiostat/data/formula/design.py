@@ -9,6 +9,7 @@ import numpy as np
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError
+from cardiostat.core.parallel import MANY_ROWS, in_threads
 from cardiostat.core.words import quoted
 from cardiostat.data.column import Column
 from cardiostat.data.formula.syntax import Name, Node, quote
@@ -108,11 +109,14 @@ class Design:
     def matrix(self, values: Values, rows: int) -> Array:
         """Terms × rows. Rows with a missing value come out meaningless, for the caller to drop."""
         matrix = np.empty((len(self.columns), rows))
-        for row, column in zip(matrix, self.columns, strict=True):
-            factors = [_piece_values(piece, values[piece.node]) for piece in column.pieces]
-            row[:] = factors[0] if factors else 1.0
+
+        def fill(index: int) -> None:
+            factors = [_piece_values(piece, values[piece.node]) for piece in self.columns[index].pieces]
+            matrix[index] = factors[0] if factors else 1.0
             for other in factors[1:]:
-                row *= other
+                matrix[index] *= other
+
+        in_threads(fill, range(len(matrix)), rows > MANY_ROWS)
         return matrix
 
 

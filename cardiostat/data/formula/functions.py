@@ -212,6 +212,12 @@ def _quantile(site: Site, x: Value, probs: Value = (0.0, 0.25, 0.5, 0.75, 1.0), 
     return points if isinstance(probs, tuple) else points[0]
 
 
+def _parallel(strict: np.ufunc, lenient: np.ufunc, site: Site, *values: Value, na_rm: bool = False) -> Value:
+    if not na_rm:
+        return calculate(lambda *arrays: reduce(strict, arrays), site, *values)
+    return continuous(site.text, reduce(lenient, map(defined, values)))
+
+
 def _of_one(function: Callable[[Array], Array]) -> Function:
     return lambda site, x: calculate(function, site, x)
 
@@ -235,8 +241,8 @@ FUNCTIONS: dict[str, Function] = {
     "Pair": lambda site, x, y: (x, y),
     "log": lambda site, x, base=np.e: calculate(lambda v, b: np.log(v) / np.log(b), site, x, base),
     "round": lambda site, x, digits=0.0: calculate(lambda v: np.round(v, int(digits)), site, x),
-    "pmin": partial(calculate, lambda *values: reduce(np.minimum, values)),
-    "pmax": partial(calculate, lambda *values: reduce(np.maximum, values)),
+    "pmin": partial(_parallel, np.minimum, np.fmin),
+    "pmax": partial(_parallel, np.maximum, np.fmax),
     "ceiling": _of_one(np.ceil),
     **{name: _of_one(getattr(np, name)) for name in ("log2", "log10", "log1p", "exp", "sqrt", "abs", "floor")},
     **{name: _summary(getattr(np, name)) for name in ("mean", "median", "min", "max")},

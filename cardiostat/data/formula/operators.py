@@ -34,7 +34,27 @@ def _day(value: Value, other: Value) -> Value:
             return (datetime.fromisoformat(value) - datetime(1970, 1, 1)) / timedelta(days=1)
         except (TypeError, ValueError) as error:
             raise FormulaError(f"'{value}' is no date. Write it as year-month-day, such as 2024-03-01.") from error
+    if isinstance(value, str) and isinstance(other, Column):
+        raise FormulaError(f"'{other.name}' holds numbers, so it cannot be compared with the text '{value}'.")
     return value
+
+
+def _two_factors(left: Column, right: Column, by_order: bool) -> tuple[Array, Array]:
+    if left.variable.is_yes_no and right.variable.is_yes_no:
+        return left.yes(), right.yes()
+    wider = max(left, right, key=lambda column: len(column.levels))
+    nested = {*left.levels, *right.levels} == set(wider.levels)
+    if not (nested and (wider.variable.ordered or not by_order)):
+        if all(column.level_numbers() is not None or column.variable.is_yes_no for column in (left, right)):
+            return left.numbers(), right.numbers()
+        if by_order or not set(left.levels) & set(right.levels):
+            raise FormulaError(
+                f"'{left.name}' and '{right.name}' have no common scale. Give them the same levels, in order."
+            )
+    place = {
+        level: float(index) for index, level in enumerate(dict.fromkeys(wider.levels + left.levels + right.levels))
+    }
+    return left.per_level([place[x] for x in left.levels]), right.per_level([place[x] for x in right.levels])
 
 
 def _comparable(left: Value, right: Value, by_order: bool) -> tuple[Array, Array]:
@@ -44,10 +64,9 @@ def _comparable(left: Value, right: Value, by_order: bool) -> tuple[Array, Array
             return _comparable(right, left, by_order)[::-1]
         return defined(_day(left, right)), defined(_day(right, left))
     if isinstance(right, Column):
-        if by_order or not right.is_factor or (left.variable.is_yes_no and right.variable.is_yes_no):
-            return defined(left), defined(right)
-        place = {level: float(index) for index, level in enumerate(dict.fromkeys(left.levels + right.levels))}
-        return left.per_level([place[x] for x in left.levels]), right.per_level([place[x] for x in right.levels])
+        return _two_factors(left, right, by_order) if right.is_factor else (defined(left), defined(right))
+    if isinstance(right, bool) and left.variable.is_yes_no:
+        return left.yes(), defined(right)
     numeric = left.level_numbers() is not None or left.variable.is_yes_no
     if not isinstance(right, str) and numeric:
         return defined(left), defined(right)
@@ -93,6 +112,7 @@ _ARITHMETIC: dict[str, Callable[..., Array]] = {
     "/": np.divide,
     "^": np.power,
     "%%": np.mod,
+    "%/%": np.floor_divide,
 }
 _COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 OPERATORS: dict[str, Function] = {

@@ -36,14 +36,14 @@ Node = Name | Constant | Call
 _PLAIN_NAME = r"(?:[^\W\d]|\.(?!\d))[\w.]*"
 _TOKEN = re.compile(
     rf"""\s*(?:(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?(?![\w.]))|(?P<name>{_PLAIN_NAME})|`(?P<quoted>[^`]+)`
-    |(?P<string>"[^"]*"|'[^']*')|(?P<operator>%in%|%%|\*\*|&&|\|\||[<>=!]=|[-+*/^:~|&<>!=(),]))""",
+    |(?P<string>"[^"]*"|'[^']*')|(?P<operator>%in%|%%|%/%|\*\*|&&|\|\||[<>=!]=|[-+*/^:~|&<>!=(),]))""",
     re.VERBOSE,
 )
 _SPELLINGS = {"**": "^", "&&": "&", "||": "|", "and": "&", "or": "|", "not": "!"}
 _CONSTANTS = {"TRUE": True, "FALSE": False, "True": True, "False": False, "Inf": math.inf, "NA": math.nan}
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _BINDING = {"~": 1, "|": 2, "&": 3, **dict.fromkeys(COMPARISONS, 5), "+": 6, "-": 6, "*": 7, "/": 7}
-_BINDING |= {"%in%": 8, "%%": 8, ":": 9, "^": 11}
+_BINDING |= {"%in%": 8, "%%": 8, "%/%": 8, ":": 9, "^": 11}
 _PREFIX = {"~": ("~", 1), "!": ("!", 4), "-": ("negate", 10), "+": ("(", 10)}
 
 

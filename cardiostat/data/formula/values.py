@@ -81,7 +81,9 @@ def number_list(value: Value) -> Array:
 
 def truth(value: Value) -> Array:
     """1, 0, or NaN where it is not known."""
-    values = defined(value)
+    values = (
+        value.yes() if isinstance(value, Column) and value.variable.is_yes_no and value.is_factor else defined(value)
+    )
     if not np.isin(values[~np.isnan(values)], (0, 1)).all():
         raise FormulaError(f"'{getattr(value, 'name', value)}' is not true or false. Compare it, as in age >= 18.")
     return values

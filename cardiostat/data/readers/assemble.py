@@ -14,13 +14,18 @@ from cardiostat.data.cohort import Cohort
 from cardiostat.data.frames import Names
 from cardiostat.data.kinds import NUMBER
 from cardiostat.data.readers.cells import read_cells, whole_if_possible
-from cardiostat.data.readers.notation import Notation, clean
+from cardiostat.data.readers.notation import MISSING, Notation, clean, is_number
 from cardiostat.data.readers.options import Options
 from cardiostat.data.readers.shape import Shape
-from cardiostat.data.variable import Variable
+from cardiostat.data.variable import Variable, level_text
 
 FOOTER_WITHIN = 20
-_SUMMARY = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|median)\s*:?", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"(?:grand "
+    r")?(?:totals?|sum|summe|gesamt|mean|mittelwert|moyenne|average|median|sd|stdev|min|max|count)\s*(?::|\(.*\))?",
+    re.IGNORECASE,
+)
+_NOTE = re.compile(r"(?:```|[#*†]).*|\w[\w ]*:.*|(?:\S+ ){3,}.*", re.DOTALL)
 
 
 def _blank(series: pd.Series) -> pd.Series:
@@ -37,18 +42,40 @@ def _without_blank_rows(body: pd.DataFrame) -> pd.DataFrame:
     return body.drop(body.index[blank])
 
 
+def _is_footer(cells: list[str], above: list[set[str]], apart: bool) -> bool:
+    """``above`` has each column's earlier cells, and ``apart`` is whether an empty row stands between."""
+    (place, first), *others = [(place, text) for place, text in enumerate(cells) if text]
+    if first in above[place] and not is_number(first):
+        return False
+    if not others and _NOTE.fullmatch(first):
+        return len(cells) > 2 or apart
+    no_words = all(is_number(text) or text in MISSING for _, text in others)
+    # Totals without a label show by lacking the words that every patient has.
+    lacks_words = any(
+        not text and "" not in own and not all(map(is_number, own)) for text, own in zip(cells, above, strict=True)
+    )
+    return no_words and bool(_SUMMARY.fullmatch(first) or (apart and lacks_words))
+
+
 def _without_footer(source: str, body: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
     """Drop totals and notes under the table, which would pass for patients."""
+    tail = [
+        ["" if pd.isna(value) else clean(level_text(value)) for value in row]
+        for row in body.tail(3 * FOOTER_WITHIN).to_numpy(object)
+    ]
     dropped: list[str] = []
-    for row in body.iloc[1:].tail(FOOTER_WITHIN).to_numpy(object)[::-1]:
-        cells = [(place, clean(str(value))) for place, value in enumerate(row) if not pd.isna(value)]
-        (place, first), *others = [(place, text) for place, text in cells if text]
-        note = not others and len(row) > 2 and first.startswith(("```", "#", "*")) | (first.count(" ") > 1)
-        if not (note or _SUMMARY.fullmatch(first)) or body.iloc[:, place].astype(str).eq(first).sum() > 1:
-            break
-        dropped.insert(0, first[:40])
+    end = len(tail)
+    for index in range(len(tail) - 1, max(0, len(tail) - FOOTER_WITHIN), -1):
+        if any(tail[index]):
+            gap = next((i for i in range(index - 1, max(0, index - 5), -1) if not any(tail[i])), None)
+            patients = [row for row in tail[: index if gap is None else gap] if any(row)]
+            if not patients or not _is_footer(
+                tail[index], list(map(set, zip(*patients, strict=True))), gap is not None
+            ):
+                break
+            dropped, end = [next(filter(None, tail[index]))[:40], *dropped], index
     message = f"The totals or notes at the foot of '{source}' ({quoted(dropped)}) went unread."
-    return (body.iloc[: -len(dropped)], [Finding("footer-rows", (), message)]) if dropped else (body, [])
+    return (body.iloc[: end - len(tail)], [Finding("footer-rows", (), message)]) if dropped else (body, [])
 
 
 def _without_repeated_header(body: pd.DataFrame, names: list[str]) -> pd.DataFrame:
@@ -85,9 +112,9 @@ def _cohort(frame: pd.DataFrame, entries: list[Variable], options: Options, find
 def assemble(source: str, body: pd.DataFrame, shape: Shape, notation: Notation, options: Options) -> Cohort:
     """``body`` has the columns 0, 1, 2 and so on, each either numbers or cells as typed."""
     rows = len(body)
+    body, footer = _without_footer(source, body)
     if rows:
         body = _without_repeated_header(_without_blank_rows(body), shape.names)
-    body, footer = _without_footer(source, body)
     if body.empty:
         raise FileError(f"'{source}' has a header but no rows of data.")
 
@@ -118,6 +145,8 @@ def assemble_typed(source: str, frame: pd.DataFrame, entries: list[Variable], op
         series, given = frame[own.name], entry_for(own.name, options)
         stated = {field.name: value for field in fields(given) if (value := getattr(given, field.name))}
         entry = own.updated(**{key: value for key, value in stated.items() if key not in ("name", "findings")})
+        if entry.codes and options.na:
+            entry = replace(entry, missing=(*entry.missing, *options.na))
         if pd.api.types.infer_dtype(series) == "string" and not entry.codes:
             columns[own.name], entry = read_cells(series, entry, Notation(options.decimal, ""), options.na)
         else:

@@ -29,7 +29,7 @@ def read_dates(name: str, texts: list[str]) -> tuple[Array | None, list[Finding]
         _NUMERIC.sub(r"\3-\2-\1" if day_first else r"\3-\1-\2", text, 1) if _NUMERIC.match(text) else text
         for text in texts
     ]
-    layout = "ISO8601" if all(text[:4].isdigit() for text in year_first) else "mixed"
+    layout = "ISO8601" if all(text[:4].isdigit() and text[-1] not in "mM" for text in year_first) else "mixed"
     dates = pd.to_datetime(year_first, format=layout, errors="coerce", utc=True).tz_localize(None)
     if dates.hasnans:
         return _kept_as_text(name, f"'{texts[dates.isna().argmax()]}' is no date")

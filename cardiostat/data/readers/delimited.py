@@ -23,7 +23,7 @@ from cardiostat.core.finding import Finding
 from cardiostat.core.parallel import in_threads
 from cardiostat.data import kinds
 from cardiostat.data.cohort import Cohort
-from cardiostat.data.readers.assemble import assemble, entry_for
+from cardiostat.data.readers.assemble import FOOTER_WITHIN, assemble, entry_for
 from cardiostat.data.readers.notation import MISSING, Notation, clean, file_mark, is_number
 from cardiostat.data.readers.options import Options
 from cardiostat.data.readers.shape import SAMPLE_ROWS, Shape, find_shape
@@ -145,7 +145,10 @@ def _text_columns(sample: list[tuple[str, ...]], shape: Shape, notation: Notatio
         typed = entry_for(name, options).kind in ("identifier", "text") or kinds.are_codes(name, present)
         numeric = set(map(is_number, present))
         if unsure or typed or (False in numeric and (True in numeric or not words_are_cheap)):
-            types[place] = "category" if 2 * len(present) < len(cells) else "object"
+            # pandas turns categories into numbers where it can, so only words may be read as such.
+            types[place] = (
+                "category" if numeric == {False} and 2 * len(present) < len(cells) and not typed else "object"
+            )
     return types
 
 
@@ -171,25 +174,43 @@ def _checked_shape(source: str, shape: Shape, body: list[tuple[list[str], int]],
     short = [line for size, line, _ in widths if size < width and shape.names[size]]
     if not short:
         return shape
+    # Some programs leave off every trailing gap. One short line among whole ones has more likely lost a value.
+    if 10 * len(short) < len(widths) and short[0] < widths[-min(3, len(widths))][1]:
+        raise _ragged(source, short[0], next(size for size, line, _ in widths if line == short[0]), width)
     message = f"Line {short[0]} of '{source}' stops short of the last column. What such lines lack was read as missing."
     return replace(shape, findings=(*shape.findings, Finding("short-rows", (), message)))
 
 
+def _has_short_rows(shape: Shape) -> bool:
+    return any(finding.code == "short-rows" for finding in shape.findings)
+
+
+def _check_long_file(source: str, content: Content, separator: str, shape: Shape, rows: int) -> None:
+    """Counting separators is cheap; only if some are lacking is the line that lacks them looked for."""
+    data, width = np.frombuffer(content, np.uint8), max(place for place, name in enumerate(["-", *shape.names]) if name)
+    marks = sum(np.count_nonzero(data[i : i + SCAN_BYTES] == ord(separator)) for i in range(0, len(data), SCAN_BYTES))
+    if separator == SPACE or marks < (rows + bool(shape.start)) * (width - 1):
+        for row, line in islice(_split(_lines(content[:]), separator), shape.start, shape.start + rows - FOOTER_WITHIN):
+            if sum(map(bool, row)) > 1 and len(row) < width:
+                raise _ragged(source, line, len(row), width)
+
+
 def read_delimited(path: Path, options: Options) -> Cohort:
     source, content = path.name, _utf8(path, options.encoding)
-    lines = _lines(content[: content.find(b"\n", HEAD_BYTES) + 1 or None])[: 4 * SAMPLE_ROWS + (options.skip or 0)]
+    lines = _lines(content[: content.find(b"\n", HEAD_BYTES) + 1 or None])
     separator = {"\\t": "\t", "tab": "\t", "space": SPACE}.get(options.sep or "", options.sep)
     separator = separator or _separator(lines, [suffix.lower() for suffix in path.suffixes])
     if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
         raise OptionError(f"sep must be one character, such as ';', not {separator!r}.")
-    rows = list(islice(_split(lines, separator), SAMPLE_ROWS + (options.skip or 0)))
+    rows = list(_split(lines, separator))
+    rows = rows if len(content) <= HEAD_BYTES else rows[: min(len(rows) - 1, SAMPLE_ROWS + (options.skip or 0))]
     shape = find_shape(source, [row for row, _ in rows], options)
     shape = _checked_shape(source, shape, rows[shape.start :], separator, bool(options.names))
     width = max([len(shape.names), *(len(row) for row, _ in rows[shape.start :])])
-    sample = list(zip_longest(*(map(clean, row) for row, _ in rows[shape.start :]), fillvalue=""))
+    sample = list(zip_longest(*(map(clean, row) for row, _ in rows[shape.start :][:SAMPLE_ROWS]), fillvalue=""))
     notation = Notation(options.decimal or file_mark(map(set, sample)), separator)
-    types = {place: "object" for place in _zero_padded_columns(content, separator) if place < width}
-    types |= _text_columns(sample, shape, notation, options)
+    types = _text_columns(sample, shape, notation, options)
+    types |= {place: "object" for place in _zero_padded_columns(content, separator) if place < width}
     gaps = {place: list(MISSING - set(entry_for(name, options).levels)) for place, name in enumerate(shape.names)}
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -204,6 +225,7 @@ def read_delimited(path: Path, options: Options) -> Cohort:
                 keep_default_na=False,
                 na_values=dict.fromkeys(range(width), tuple(MISSING)) | gaps,
                 skipinitialspace=any(separator + SPACE in line for line in lines),
+                skip_blank_lines=len(content) > HEAD_BYTES,  # an empty row helps to tell a footer
                 compression=None,
             )
     except UnicodeError as error:
@@ -212,4 +234,6 @@ def read_delimited(path: Path, options: Options) -> Cohort:
         if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
             raise _ragged(source, found[1], found[2], width) from error
         raise FileError(f"Cannot read '{source}': a quotation mark is not closed ({str(error).strip()}).") from error
+    if len(content) > HEAD_BYTES and body[len(shape.names) - 1].hasnans and not _has_short_rows(shape):
+        _check_long_file(source, content, separator, shape, len(body))
     return assemble(source, body, shape, notation, options)

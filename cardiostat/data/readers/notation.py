@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from string import ascii_letters
 
 from cardiostat.core.errors import FileError
 from cardiostat.data.kinds import NUMBER
@@ -12,8 +13,10 @@ MISSING = frozenset(
     {"", "?", ".", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "\\N"}
     | {"#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NV"}
 )
-# Among words these may be a level, as in "+" and "-". Among numbers they are gaps.
-MISSING_AMONG_NUMBERS = frozenset({"-", "--", "–", "—", "missing", "Missing", "MISSING"})
+# Among words these may be a level, as in "+" and "-". Among numbers they are gaps, as are Stata's .a to .z.
+MISSING_AMONG_NUMBERS = frozenset(
+    {"-", "--", "–", "—", "missing", "Missing", "MISSING", *(f".{x}" for x in ascii_letters)}
+)
 
 _WRITTEN = {
     mark: re.compile(
@@ -25,7 +28,7 @@ _WRITTEN = {
 _EITHER = re.compile("|".join(pattern.pattern for pattern in _WRITTEN.values()))
 _PLAIN = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
 _SIMPLE_UNITS = "%|years?|yrs?|months?|weeks?|days?|h|hours?|min|ms|s|kg|g|mg|lbs?|cm|mm|m|ml|l|mm ?hg|kpa|bpm|°[cf]"
-UNIT = re.compile(rf"{_SIMPLE_UNITS}|[a-zµμ]{{0,5}}/[a-zµμ]+[²³23]?", re.IGNORECASE)
+UNIT = re.compile(rf"{_SIMPLE_UNITS}|(?!n/[adk]$)[a-zµμ]{{0,5}}/[a-zµμ]+[²³23]?", re.IGNORECASE)
 _WITH_UNIT = re.compile(rf"([$€£]?) ?([+-]?[0-9][0-9.,' ]*?) ?([$€£]|{UNIT.pattern})?", re.IGNORECASE)
 
 
@@ -58,16 +61,19 @@ def file_mark(columns: Iterable[Iterable[str]]) -> str | None:
 
 @dataclass(frozen=True)
 class Notation:
-    """``mark`` is the file's decimal mark where it is known."""
+    """``mark`` is the file's decimal mark, if known. ``pointed`` columns hold stored numbers, spelt with a point."""
 
     mark: str | None
     separator: str
+    pointed: frozenset[str] = frozenset()
 
     def _decide(self, name: str, texts: Sequence[str]) -> str:
         """Choose between 1,234 as a thousand and as a fraction."""
         example = next((text for text in texts if "," in text or "." in text), None)
-        if self.mark or example is None:
-            return self.mark or "."
+        if example is None or name in self.pointed:
+            return "."
+        if self.mark:
+            return self.mark
         if self.separator == "," or ("," not in example and self.separator != ";"):
             return "."
         raise FileError(

@@ -28,7 +28,7 @@ class Shape:
 
 
 def _is_word(text: str) -> bool:
-    return text not in _GAPS and not is_number(text)
+    return text not in _GAPS and not is_number(text.lstrip("<>≤≥= "))
 
 
 def _filled(row: Sequence[str]) -> int:
@@ -50,12 +50,21 @@ def _find_header(rows: Rows, numeric: list[int]) -> int:
     if not numeric:
         most = max(map(_filled, top))
         return next(index for index, row in enumerate(top) if _filled(row) > 0.6 * most)
-    merit = [(sum(map(_is_word, row)), _filled(row)) for row in top]
-    best = merit.index(max(merit))
+
+    def merit(index: int) -> tuple[int, int, int]:
+        # A name stands over numbers, and does not come back as a value.
+        below = [row for row in rows[index + 1 : index + 31] if row != rows[index]]
+        words = [(place, text) for place, text in enumerate(top[index]) if _is_word(text)]
+        new = [place for place, text in words if not any(row[place : place + 1] == [text] for row in below)]
+        return len(set(new) & set(numeric)), len(new), _filled(top[index])
+
+    merits = [merit(index) for index in range(len(top))]
+    best = merits.index(max(merits))
     for index in range(best + 1, len(top)):
+        if _is_data(top[index], numeric):
+            break
         # Export details end at an empty row, and a row of group names repeats itself.
-        later = merit[index] == merit[best] and all(map(_is_word, _cells(top[index], numeric)))
-        if later and (not any(top[index - 1]) or len(set(top[index])) > len(set(top[best]))):
+        if merits[index] == merits[best] and (not any(top[index - 1]) or len(set(top[index])) > len(set(top[best]))):
             best = index
     # A header that is mostly numbers, such as years, has fewer words than a title.
     while _filled(top[best]) == 1 and best + 1 < len(top) and max(map(_filled, top[best + 1 :])) > 1:
@@ -79,7 +88,10 @@ def _lacks_header(rows: Rows, header: int, numeric: list[int]) -> bool:
     return not (rising and words and not any(words.intersection(row) for row in rows[header + 1 :]))
 
 
-def _units(row: Sequence[str], numeric: list[int]) -> list[str]:
+def _units(row: Sequence[str], below: Rows, numeric: list[int]) -> list[str]:
+    words = [(place, text) for place, text in enumerate(row) if place not in numeric and text not in _GAPS]
+    if any(other[place : place + 1] == [text] for other in below for place, text in words):
+        return []
     units = ["" if text in _GAPS else text.strip("()[]") for text in row]
     given = [text for text in _cells(row, numeric) if text not in _GAPS]
     known = [text for text in given if text[0] + text[-1] in ("()", "[]") or UNIT.fullmatch(text)]
@@ -104,8 +116,15 @@ def find_shape(source: str, rows: Rows, options: Options) -> Shape:
     else:
         header = next(index for index in range(options.skip, len(rows)) if any(rows[index]))
     names = [" ".join(name.split()) for name in rows[header]]
-    units = _units(rows[header + 1], numeric) if header + 1 < len(rows) else []
+    units = _units(rows[header + 1], rows[header + 2 :], numeric) if header + 1 < len(rows) else []
     findings = []
+    if not units and len(numeric) > 1 and options.skip is None and header + 2 < len(rows):
+        second = _cells(rows[header + 1], numeric)
+        if not any(map(is_number, second)) and len(set(filter(_is_word, second))) > 1:
+            raise FileError(
+                f"'{source}' seems to have a second header in row {header + 2} ({quoted(filter(None, second), 4)}). "
+                f"Keep one header row, or pass skip={header + 2} with names=."
+            )
     if options.skip is None and any(map(any, rows[:header])):
         message = f"The header of '{source}' is in row {header + 1}; what stands above it went unread."
         findings.append(Finding("title-rows", (), message))

@@ -70,7 +70,12 @@ def read_workbook(path: Path, options: Options) -> Cohort:
     typed = (
         [clean(cell) for cell in cells if isinstance(cell, str)] for cells in zip(*head[shape.start :], strict=True)
     )
-    notation = Notation(options.decimal or file_mark(typed), "")
+    stored = (
+        name
+        for place, name in enumerate(shape.names)
+        if any(isinstance(row[place], float) for row in rows[shape.start :])
+    )
+    notation = Notation(options.decimal or file_mark(typed), "", frozenset(stored))
     return assemble(
         path.name, pd.DataFrame(body), replace(shape, findings=(*shape.findings, *findings)), notation, options
     )

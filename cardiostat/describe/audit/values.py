@@ -18,7 +18,7 @@ FAR = 3.0  # interquartile ranges
 MOST_LEVELS_COMPARED = 200
 _SENTINELS = (99999, 9999, 9998, 8888, 999.9, 999, 998, 997, 888, 777, 99.9, 99, -1, -7, -8, -9, -88, -99, -999, -9999)
 _NEVER_ZERO = re.compile(
-    r"(?:^|[^a-z])(?:t?chol\w*|[hl]dl|[sd]?bp|trestbps|bmi|weight|height|glucose|hba1c|pulse|creatinine|albumin|sodium"
+    r"(?:^|[^a-z])(?:t?chol\w*|[hl]dl|[sd]?bp|trestbps|bmi|weight|height|glucose|hba1c|pulse|creatinine|tg|triglycerides?|albumin|sodium"
     r"|ha?emoglobin|lvef)(?:$|[^a-z])"
 )
 _AS_MISSING = "If so, list it among the codebook's missing codes."
@@ -34,8 +34,11 @@ def _zero_means_missing(column: Column, ordered: Array) -> bool:
         return False
     if limits is not None:
         return limits[0] > 0
-    if not len(others):
-        return _NEVER_ZERO.search(column.name.lower()) is not None
+    named = _NEVER_ZERO.search(column.name.lower()) is not None
+    if not len(others) or (
+        named and others[0] > 0 and not column.name.lower().endswith(("change", "loss", "gain", "diff"))
+    ):
+        return named
     low, q1, median, q3 = quantiles(others, (0.01, 0.25, 0.5, 0.75))
     # A true zero has neighbours: counts and doses run down to it.
     return len(np.unique(others)) >= 10 and others[0] > 0 and low > max(q3 - q1, median / 4)

@@ -1,21 +1,25 @@
 """Features ranked by their association with an outcome."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import replace
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
-from cardiostat.core.errors import FormulaError, check_choice, check_count
+from cardiostat.core.errors import FormulaError, OptionError, check_choice, check_count
 from cardiostat.core.finding import Finding, distinct
-from cardiostat.core.words import as_list, quoted
+from cardiostat.core.result import DEFAULT_SEED
+from cardiostat.core.words import as_list, join, quoted
 from cardiostat.data.cohort import Data
-from cardiostat.data.column import complete_rows
+from cardiostat.data.formula.design import plan_design
 from cardiostat.data.formula.evaluate import evaluate
-from cardiostat.data.formula.terms import read_formula
+from cardiostat.data.formula.syntax import names_in
+from cardiostat.data.formula.terms import read_formula, read_terms
+from cardiostat.data.model_frame import model_frame
 from cardiostat.data.outcome import as_outcome, read_response
 from cardiostat.data.scope import Scope, Several
-from cardiostat.describe.ranking.features import Feature, as_features, ranks_of, score_columns
+from cardiostat.describe.ranking.features import Feature, as_features, rank_limits, ranks_of, score_columns
 from cardiostat.describe.ranking.result import Ranking
 from cardiostat.describe.ranking.scores import METHODS, Score, is_nominal
 from cardiostat.stats.multiplicity import p_adjust
@@ -41,7 +45,7 @@ def _flagged(features: list[Feature], scores: list[Score]) -> list[Finding]:
 
 
 def _frame(features: list[Feature], scores: list[Score], method: str) -> pd.DataFrame:
-    frame = pd.DataFrame(map(asdict, scores))
+    frame = pd.DataFrame(map(vars, scores))
     columns = [feature.column for feature in features]
     return frame.assign(
         variable=[column.name for column in columns],
@@ -65,6 +69,10 @@ def rank_features(
     event: object = None,
     by_level: bool = False,
     bins: int | None = None,
+    adjust_for: Several = None,
+    bootstrap: int = 0,
+    seed: int = DEFAULT_SEED,
+    workers: int | None = None,
     categorical: Several = None,
     continuous: Several = None,
 ) -> Ranking:
@@ -73,6 +81,7 @@ def rank_features(
     The default is Spearman's correlation, generalised to categories as in Harrell, Regression Modeling Strategies
     (2015). No unit, transformation or code changes it, and a category gains nothing from having many levels.
     Several methods give one table with their agreement. ``by_level`` ranks each level against the others.
+    ``method="logistic"`` takes ``adjust_for``. ``bootstrap`` resamples give each rank a 95% interval.
 
     >>> import cardiostat as cs
     >>> cs.rank_features("cad ~ .", cs.datasets.cleveland()).top(3)
@@ -83,13 +92,22 @@ def rank_features(
         check_choice("method", name, METHODS)
     if bins is not None:
         check_count("bins", bins, least=2)
+    if bootstrap:
+        check_count("bootstrap", bootstrap, least=20)
     scope = Scope(data, categorical, continuous)
     parsed = read_formula(formula, scope)
     outcome = as_outcome(read_response(parsed, scope), event)
-    rows, dropped = complete_rows({outcome.name: outcome.column.missing()})
-    outcome, findings = outcome.take(rows), [*scope.cohort.findings, *parsed.findings, *dropped]
+    covariates = tuple(read_terms(adjust_for, scope))
+    if covariates and methods != ["logistic"]:
+        raise OptionError('Only a model can adjust. Pass method="logistic" with adjust_for=.')
+    base = model_frame(replace(parsed, terms=covariates, offsets=(), intercept=True), scope)
+    adjusters = plan_design(base.formula, base.values).matrix(base.values, base.n) if covariates else None
+    rows, outcome, findings = base.rows, outcome.take(base.rows), [*scope.cohort.findings, *base.findings]
+    adjusted = {name for node in base.formula.factors for name in names_in(node)}
     features: list[Feature] = []
     for node in parsed.single_terms("rank_features"):
+        if node.text in adjusted:
+            continue
         column, empty = evaluate(node, scope).take(rows).observed()
         findings += [*column.variable.findings, *(empty if len(column.levels) > 1 else [])]
         features += as_features(column, by_level)
@@ -98,11 +116,25 @@ def rank_features(
 
     frames = {}
     for name in methods:
-        scores = score_columns([feature.column for feature in features], outcome.y, name, bins)
+        scores = score_columns([feature.column for feature in features], outcome.y, name, bins, adjusters)
         frames[name] = _frame(features, scores, name)
+        if bootstrap:
+            job = ([feature.column for feature in features], outcome.y, name, bins, adjusters)
+            limits = rank_limits(job, bootstrap, seed, workers)
+            frames[name][["rank_low", "rank_high"]] = np.where(frames[name][["rank"]].isna(), np.nan, limits)
         findings += _flagged(features, scores)
     n = len(outcome.y)
     if partial := tuple(dict.fromkeys(frames[methods[0]].query(f"n < {n}")["variable"])):
         message = f"Each feature is scored on the rows where it is known, so N is under {n:,} for {quoted(partial)}."
         findings.append(Finding("rows-dropped", partial, message))
-    return Ranking(frames, outcome.column.variable, outcome.statement(), n, bins, distinct(findings))
+    return Ranking(
+        frames,
+        outcome.column.variable,
+        outcome.statement(),
+        n,
+        bins,
+        join(sorted(adjusted), 40),
+        bootstrap,
+        seed,
+        distinct(findings),
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cardiostat.core.arrays import Array
+from cardiostat.core.parallel import run_tasks
 from cardiostat.core.progress import progress
 from cardiostat.data.column import Column
 from cardiostat.describe.ranking.scores import METHODS, Score
@@ -64,3 +65,27 @@ def ranks_of(scores: Sequence[Score]) -> Array:
     # Ten figures, so that rounding error cannot break a tie.
     weakness = -np.array([float(f"{score.strength:.10g}") for score in scores])
     return np.where(np.isnan(weakness), np.nan, np.searchsorted(np.sort(weakness), weakness) + 1)
+
+
+Job = tuple[Sequence[Column], Array, str, int | None, Array | None]
+
+
+def _resampled_ranks(job: Job, seeds: Sequence[np.random.SeedSequence]) -> list[Array]:
+    columns, y, method, bins, adjusters = job
+    sides, ranks = [np.flatnonzero(y == side) for side in (0, 1)], []
+    for rng in map(np.random.default_rng, seeds):
+        rows = np.concatenate([rng.choice(side, len(side)) for side in sides])
+        drawn = [column.take(rows) for column in columns]
+        found = ranks_of(score_columns(drawn, y[rows], method, bins, None if adjusters is None else adjusters[:, rows]))
+        ranks.append(np.nan_to_num(found, nan=len(columns)))
+    return ranks
+
+
+def rank_limits(job: Job, resamples: int, seed: int, workers: int | None) -> Array:
+    """The central 95% of each feature's ranks over bootstrap samples, drawn within each outcome."""
+    seeds = np.random.SeedSequence(seed).spawn(resamples)
+    tasks = [(job, seeds[start : start + 10]) for start in range(0, resamples, 10)]
+    ranks = np.concatenate(run_tasks(_resampled_ranks, tasks, "Resampling ranks", workers))
+    return np.column_stack(
+        (np.quantile(ranks, 0.025, axis=0, method="lower"), np.quantile(ranks, 0.975, axis=0, method="higher"))
+    )

@@ -33,6 +33,9 @@ class Ranking(Result):
     statement: str
     n: int
     bins: int | None
+    adjusted_for: str
+    bootstrap: int
+    seed: int
     findings: tuple[Finding, ...]
 
     def _sorted(self, method: str) -> pd.DataFrame:
@@ -43,7 +46,10 @@ class Ranking(Result):
 
     def tidy(self) -> pd.DataFrame:
         """Strongest first. With several methods, one block each and a ``method`` column."""
-        blocks = [self._sorted(method)[COLUMNS].assign(method=method) for method in self.frames]
+        blocks = [
+            self._sorted(method)[COLUMNS + ["rank_low", "rank_high"] * bool(self.bootstrap)].assign(method=method)
+            for method in self.frames
+        ]
         return pd.concat(blocks, ignore_index=True).drop(columns=[] if len(blocks) > 1 else "method")
 
     def top(self, count: int) -> list[str]:
@@ -73,6 +79,10 @@ class Ranking(Result):
         text = [
             f"Features were ranked one at a time by {'; and by '.join(METHODS[m].description for m in self.frames)}."
         ]
+        text += [f"Every model was adjusted for {self.adjusted_for}."] * bool(self.adjusted_for)
+        text += [
+            f"The limits of ranks are percentiles of {self.bootstrap:,} bootstrap samples (seed {self.seed})."
+        ] * bool(self.bootstrap)
         if any(METHODS[method].binned for method in self.frames):
             text.append(f"Continuous variables were cut into at most {self.bins or MOST_BINS} quantile bins.")
         if any(frame["q_value"].notna().any() for frame in self.frames.values()):
@@ -96,12 +106,14 @@ class Ranking(Result):
         tested = bool(frame["p_value"].notna().any())
         unsigned = f"A category with three or more levels has no sign. It scores {METHODS[method].for_factors}"
         unsigned += " and is ranked with allowance for its number of levels."
-        titles = ["Rank", self._score_title(method), *["p", "q"] * tested, "N"]
+        titles = ["Rank" + " (95% CI)" * bool(self.bootstrap), self._score_title(method), *["p", "q"] * tested, "N"]
         rows = [
             Row(
                 (
                     cell(row.label),
-                    cell(Count(row.rank)),
+                    cell(*with_interval(row.rank, row.rank_low, row.rank_high, 0))
+                    if self.bootstrap
+                    else cell(Count(row.rank)),
                     cell(*parts, note=unsigned if row.unsigned else None),
                     *[cell(PValue(row.p_value)), cell(PValue(row.q_value))] * tested,
                     cell(Count(row.n)),

@@ -7,14 +7,15 @@ import numpy as np
 from scipy import special
 
 from cardiostat.core.arrays import Array
+from cardiostat.core.parallel import in_threads
 from cardiostat.data.column import Column
 from cardiostat.describe.ranking.scores import Score, amounts
 from cardiostat.stats import newton
 from cardiostat.stats.basis import condition
-from cardiostat.stats.estimate import critical, normal_deviate, normal_p
+from cardiostat.stats.estimate import critical, inner, normal_deviate, normal_p
 from cardiostat.stats.logistic import fit_logistic
 
-BATCH_VALUES = 400_000
+BATCH_VALUES, BATCHES_AT_ONCE = 400_000, 32
 
 
 def _wald(slope: float, error: float, gain: float) -> Score:
@@ -43,18 +44,17 @@ def _alone(column: Column, base: Array, y: Array) -> Score:
 
 
 def _batch(columns: Sequence[Column], base: Array, y: Array, null: newton.Fits) -> Iterator[Score | None]:
-    x = np.empty((len(columns), len(base) + 1, len(y)))
-    x[:, :-1] = base
-    present = np.array([~column.missing() for column in columns])
-    for row, column, known in zip(x[:, -1], columns, present, strict=True):
-        values = amounts(column)[known]
-        row[:] = 0.0
-        row[known] = (values - values.mean()) / values.std(ddof=1)
+    own, present = np.zeros((len(columns), len(y))), np.array([~column.missing() for column in columns])
+    for row, column, known in zip(own, columns, present, strict=True):
+        rows = slice(None) if known.all() else known
+        centred = amounts(column)[rows]
+        centred = centred - centred.mean()
+        row[rows] = centred * math.sqrt((len(centred) - 1) / inner(centred, centred))
     weights = None if present.all() else present.astype(float)
     start = np.repeat(null.coefficients, len(columns), axis=0)
     if weights is not None:
         null = newton.fit(newton.Problem(base, y, weights), start)
-    fits = newton.fit(newton.Problem(x, y, weights), np.pad(start, ((0, 0), (0, 1))))
+    fits = newton.fit(newton.Problem(base, y, weights, own=own), np.pad(start, ((0, 0), (0, 1))))
     sound = fits.converged & (np.linalg.eigvalsh(fits.information)[:, 0] > 1e-9 * len(y))
     for index, gain in enumerate(null.deviance - fits.deviance):
         error = math.sqrt(np.linalg.inv(fits.information[index])[-1, -1]) if sound[index] else None
@@ -66,9 +66,14 @@ def screen(columns: Sequence[Column], y: Array, adjusters: Array | None = None) 
     y = y.astype(float)
     base = np.ones((1, len(y))) if adjusters is None else condition(adjusters, True).columns
     null = newton.fit(newton.Problem(base, y), np.zeros((1, len(base))))
-    size = max(1, min(64, BATCH_VALUES // (len(y) * (len(base) + 1))))
-    for start in range(0, len(columns), size):
-        some = columns[start : start + size]
-        batched = _batch([column for column in some if len(column.levels) <= 2], base, y, null)
-        for column in some:
-            yield (next(batched) if len(column.levels) <= 2 else None) or _alone(column, base, y)
+    size = max(1, min(64, BATCH_VALUES // len(y)))
+
+    def score(some: Sequence[Column]) -> list[Score]:
+        single = [column for column in some if len(column.levels) <= 2]
+        batched = _batch(single, base, y, null)
+        return [(next(batched) if len(column.levels) <= 2 else None) or _alone(column, base, y) for column in some]
+
+    batches = [columns[start : start + size] for start in range(0, len(columns), size)]
+    for start in range(0, len(batches), BATCHES_AT_ONCE):
+        for scores in in_threads(score, batches[start : start + BATCHES_AT_ONCE], len(y) > 2_000):
+            yield from scores

@@ -106,6 +106,9 @@ def table1(
     Sex: male       92 (56.1%)  114 (82.0%) <0.001ᵇ  0.584
     ...
     """
+    for option, given in {"tests": tests, "labels": labels, "units": units, "sections": sections}.items():
+        if not isinstance(given, Mapping | None):
+            raise OptionError(f'{option} takes a mapping by name, as in {{"age": ...}}, not {given!r}.')
     check_choice("percent", percent, ("column", "row"))
     check_choice("p_adjust", p_adjust, multiplicity.ADJUSTMENTS)
     for test in (tests or {}).values():

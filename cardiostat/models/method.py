@@ -1,0 +1,134 @@
+"""How a model is estimated, and what its effects are called."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from cardiostat.core.errors import OptionError, check_choice, check_fraction
+from cardiostat.core.numbers import level_percent
+from cardiostat.stats.families import Family
+
+FamilyName = Literal["binomial", "poisson", "quasipoisson", "gaussian"]
+Link = Literal["logit", "log", "identity", "probit", "cloglog"]
+Robust = bool | Literal["HC0", "HC1", "HC2", "HC3"]
+CI = Literal["wald", "profile"]
+Estimator = Literal["ml", "firth"]
+
+
+@dataclass(frozen=True)
+class Measure:
+    symbol: str
+    name: str
+    ratio: bool = True
+
+
+OR, RR, HR = Measure("OR", "odds ratio"), Measure("RR", "risk ratio"), Measure("HR", "hazard ratio")
+RD = Measure("RD", "risk difference", ratio=False)
+_FOR_COUNTS = {"log": Measure("IRR", "rate ratio"), "identity": Measure("IRD", "rate difference", False)}
+# Each family's links, its default first.
+MEASURES = {
+    "binomial": {
+        "logit": OR,
+        "log": RR,
+        "identity": RD,
+        "cloglog": HR,
+        "probit": Measure("β", "probit coefficient", False),
+    },
+    "poisson": _FOR_COUNTS,
+    "quasipoisson": _FOR_COUNTS,
+    "gaussian": {"identity": Measure("MD", "mean difference", False), "log": Measure("RoM", "mean ratio")},
+}
+
+
+@dataclass(frozen=True)
+class Method:
+    """``robust`` is None until the outcome is known. ``binary`` is whether the outcome is an event."""
+
+    family: Family = field(default_factory=Family)
+    firth: bool = False
+    profile: bool = False
+    robust: str | None = ""
+    cluster: str | None = None
+    strata: str | None = None
+    conf_level: float = 0.95
+    binary: bool = True
+    has_offset: bool = False
+
+    @property
+    def is_logistic(self) -> bool:
+        return self.family.link == "logit"
+
+    @property
+    def estimates_dispersion(self) -> bool:
+        return self.family.name in ("gaussian", "quasipoisson")
+
+    @property
+    def _models_risk(self) -> bool:
+        return self.binary and self.family.name != "binomial" and not self.has_offset
+
+    @property
+    def measure(self) -> Measure:
+        return MEASURES["binomial" if self._models_risk else self.family.name][self.family.link]
+
+    def for_outcome(self, binary: bool, has_offset: bool) -> "Method":
+        """A risk is not Poisson or normal, so those families need robust errors for it."""
+        method = replace(self, binary=binary, has_offset=has_offset)
+        method = replace(method, robust="HC0" * method._models_risk) if self.robust is None else method
+        if method.profile and method.robust:
+            raise OptionError('Robust errors have no likelihood to profile. Leave out ci="profile".')
+        return method
+
+    def model_name(self) -> str:
+        if self.is_logistic:
+            return (
+                "Firth's penalised " if self.firth else "conditional " if self.strata else ""
+            ) + "logistic regression"
+        if self.family == Family("poisson", "log"):
+            return "modified Poisson regression" if self._models_risk and self.robust else "Poisson regression"
+        if self.family == Family("gaussian", "identity"):
+            return "linear regression"
+        return f"a {self.family.name} model with the {self.family.link} link"
+
+    def inference(self) -> str:
+        level, penalised = level_percent(self.conf_level), "penalised " * self.firth
+        if self.profile:
+            return f"{level} profile {penalised}likelihood limits and {penalised}likelihood-ratio p-values"
+        errors = f" from errors robust to clustering by {self.cluster}" if self.cluster else ""
+        errors = errors or f" from robust ({self.robust}) errors" * bool(self.robust)
+        kind = "t" if self.estimates_dispersion and not self.robust else "Wald"
+        return f"{kind} {level} limits and p-values{errors}"
+
+    def describe(self) -> str:
+        return f"{self.model_name()}{f' within sets of {self.strata}' * bool(self.strata)}, with {self.inference()}"
+
+
+def choose_method(
+    family: str = "binomial",
+    link: str | None = None,
+    method: str = "ml",
+    ci: str | None = None,
+    robust: Robust | None = None,
+    cluster: str | None = None,
+    strata: str | None = None,
+    conf_level: float = 0.95,
+) -> Method:
+    check_choice("family", family, MEASURES)
+    link = link or next(iter(MEASURES[family]))
+    check_choice(f"For the {family} family, link", link, MEASURES[family])
+    check_choice("method", method, ("ml", "firth"))
+    check_choice("ci", ci, (None, "wald", "profile"))
+    check_choice("robust", robust, (None, True, False, "HC0", "HC1", "HC2", "HC3"))
+    check_fraction("conf_level", conf_level)
+    firth = method == "firth"
+    if (firth or strata) and link != "logit":
+        raise OptionError('method="firth" and strata= belong to logistic models, which give odds ratios.')
+    if (firth and strata) or ((firth or strata) and (robust or cluster)):
+        raise OptionError('Choose one of method="firth", strata=, and robust errors.')
+    if cluster and robust not in (None, True, "HC0"):
+        raise OptionError("cluster= gives its own robust errors. Leave out robust=.")
+    kind = "HC0" if cluster or robust is True else None if robust is None else robust or ""
+    chosen = Method(
+        Family(family, link), firth, ci == "profile" or (firth and ci is None), kind, cluster, strata, conf_level
+    )
+    if chosen.profile and chosen.estimates_dispersion:
+        raise OptionError(f'The {family} family has t limits. Leave out ci="profile".')
+    return chosen

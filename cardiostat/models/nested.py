@@ -1,0 +1,86 @@
+"""Tests of a model against a smaller one on the same rows."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from cardiostat.core.arrays import Array
+from cardiostat.core.errors import DataError
+from cardiostat.data.formula.syntax import Name, Node, names_in
+from cardiostat.data.formula.terms import Term
+from cardiostat.data.formula.values import Curve
+from cardiostat.models.model import Model
+from cardiostat.stats.basis import condition
+from cardiostat.stats.estimate import Estimate
+from cardiostat.stats.profile import null_space
+
+
+def _embedding(larger: Model, smaller: Model) -> Array:
+    """The larger model's coefficients that make each of the smaller one's columns."""
+    basis, inner = condition(larger.matrix(), larger.design.intercept), smaller.matrix()[~smaller.fit.aliased]
+    solution = np.linalg.lstsq(basis.columns.T, inner.T)[0]
+    if (np.linalg.norm(solution.T @ basis.columns - inner, axis=1) > 1e-6 * np.linalg.norm(inner, axis=1)).any():
+        raise DataError("The models are not nested: the smaller has a term that the larger lacks. Compare them by AIC.")
+    embedding = np.zeros((len(basis.kept), len(inner)))
+    embedding[basis.kept] = basis.transform @ solution
+    return embedding
+
+
+def _wald_statistic(larger: Model, smaller: Model) -> float:
+    fit = larger.fit
+    kept = ~fit.aliased
+    scales = fit.scales[kept] if fit.scales is not None else 1.0
+    rows = np.zeros((fit.rank - smaller.fit.rank, len(kept)))
+    rows[:, kept] = null_space(_embedding(larger, smaller)[kept].T / scales).T / scales
+    variance, gaps = rows @ larger.covariance @ rows.T, rows @ fit.coefficients
+    if fit.unbounded(rows).any() or not np.isfinite(variance).all() or np.linalg.cond(variance) > 1e12:
+        return math.nan
+    return float(gaps @ np.linalg.solve(variance, gaps))
+
+
+def compare(larger: Model, smaller: Model, check: bool = False) -> Estimate:
+    """By likelihood ratio where the likelihood holds; by F where a dispersion is estimated; else by Wald's test."""
+    method, fit, df = larger.method, larger.fit, larger.fit.rank - smaller.fit.rank
+    name = "Wald test" if method.robust else "F test" if method.estimates_dispersion else "likelihood-ratio test"
+    name = "penalised " * method.firth + name
+    if check:
+        _embedding(larger, smaller)
+    if df <= 0:
+        return Estimate(name, df=0)
+    if method.robust:
+        statistic = _wald_statistic(larger, smaller)
+    elif method.firth and fit.peak and fit.transform is not None:
+        span = np.linalg.solve(fit.transform[~fit.aliased], _embedding(larger, smaller)[~fit.aliased])
+        statistic = fit.peak.loss_within(np.linalg.qr(span)[0])
+    else:
+        statistic = max(smaller.fit.deviance - fit.deviance, 0.0)
+    if math.isinf(larger.df):
+        return Estimate(name, statistic=statistic, df=df, p_value=special.chdtrc(df, statistic))
+    f = statistic / df / larger.pearson_dispersion if larger.pearson_dispersion > 0 else math.nan
+    return Estimate(name, statistic=f, df=df, p_value=special.fdtrc(df, larger.df, f), df_denominator=larger.df)
+
+
+def term_test(model: Model, term: Term) -> Estimate:
+    """The term, in the model without any interaction that contains it: car's type II."""
+    others = [other for other in model.terms if not set(term) <= set(other)]
+    larger = model if len(others) + 1 == len(model.terms) else model.with_terms([*others, term])
+    return compare(larger, model.with_terms(others))
+
+
+def curve_nodes(model: Model, name: str) -> list[Node]:
+    """The continuous expressions of this column alone."""
+    nodes = dict.fromkeys(node for term in model.terms for node in term)
+    return [node for node in nodes if set(names_in(node)) == {name} and not model.frame.values[node].is_factor]
+
+
+def nonlinearity(model: Model, name: str) -> Estimate | None:
+    """The model against one in which this column is a straight line; None if it is no curve."""
+    nodes, line = curve_nodes(model, name), Name(name)
+    if not any(isinstance(model.frame.values[node], Curve) for node in nodes) and len(nodes) < 2:
+        return None
+    terms = [tuple(dict.fromkeys(line if node in nodes else node for node in term)) for term in model.terms]
+    try:
+        return compare(model, model.with_terms(terms, {line: model.frame.column(name, "continuous")}), check=True)
+    except DataError:  # as for ns(log(x), 3), which holds no straight line in x
+        return None

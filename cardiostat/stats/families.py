@@ -1,0 +1,97 @@
+"""Generalised linear models other than the logistic, fitted by statsmodels."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from cardiostat.core.arrays import Array
+from cardiostat.core.errors import DataError
+from cardiostat.stats import newton
+from cardiostat.stats.basis import condition
+from cardiostat.stats.regression import RegressionFit, from_information, without_terms
+
+_FAMILIES = {"binomial": "Binomial", "poisson": "Poisson", "quasipoisson": "Poisson", "gaussian": "Gaussian"}
+_LINKS = {"logit": "Logit", "log": "Log", "identity": "Identity", "probit": "Probit", "cloglog": "CLogLog"}
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str = "binomial"
+    link: str = "logit"
+
+    def statsmodels(self) -> Any:
+        from statsmodels.genmod import families
+
+        return getattr(families, _FAMILIES[self.name])(getattr(families.links, _LINKS[self.link])(), check_link=False)
+
+    def mean(self, eta: Array) -> Array:
+        return special.expit(eta) if self.link == "logit" else self.statsmodels().link.inverse(eta)
+
+    def working(self, eta: Array, y: Array) -> tuple[Array, Array]:
+        """Each row's multiplier in the score, and its weight in the information."""
+        mean = self.mean(eta)
+        if self.link == "logit":
+            return y - mean, mean * (1 - mean)
+        family = self.statsmodels()
+        slope = family.link.inverse_deriv(eta)
+        ratio = slope / np.maximum(family.variance(mean), 1e-300)
+        return (y - mean) * ratio, slope * ratio
+
+
+@dataclass(frozen=True)
+class FamilyProblem:
+    """The likelihood again, for profiling."""
+
+    x: Array
+    y: Array
+    offset: Array
+    weights: Array
+    family: Family
+
+    def of(self, models: Array) -> "FamilyProblem":
+        return self
+
+    def evaluate(self, coefficients: Array) -> newton.Derivatives:
+        family, parts = self.family.statsmodels(), []
+        with np.errstate(all="ignore"):
+            for eta in coefficients @ self.x + self.offset:
+                multiplier, weight = (part * self.weights for part in self.family.working(eta, self.y))
+                deviance = family.deviance(self.y, self.family.mean(eta), self.weights)
+                parts.append((deviance, self.x @ multiplier, (self.x * weight) @ self.x.T))
+        deviances, scores, informations = map(np.array, zip(*parts, strict=True))
+        return deviances, scores, informations
+
+
+def fit_family(
+    design: Array, y: Array, family: Family, *, intercept: bool, offset: Array | None, weights: Array | None = None
+) -> RegressionFit:
+    """The covariance is for a dispersion of 1."""
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    shift, weights = np.zeros(len(y)) if offset is None else offset, np.ones(len(y)) if weights is None else weights
+    if not design.any():
+        return without_terms(len(design), family.statsmodels().deviance(y, family.mean(shift), weights))
+    basis, start = condition(design, intercept), None
+    if intercept and (family.name, family.link) not in (("poisson", "log"), ("gaussian", "identity")):
+        start = np.eye(len(basis.columns))[0] * (family.statsmodels().link(y.mean()) - shift.mean())
+    failure = f"The {family.name} model with the {family.link} link has no valid fit to these data. "
+    failure += 'Use the default link; for risks, use table2 with measure="RR" or measure="RD".'
+    try:
+        # statsmodels warns of separation and of its domain; both are judged below.
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            model = GLM(y, basis.columns.T, family.statsmodels(), offset=shift, var_weights=weights, hasconst=intercept)
+            theta = model.fit(start, maxiter=200, tol=1e-14, rtol=1e-13, scale=1.0).params
+    except (ValueError, np.linalg.LinAlgError) as error:
+        raise DataError(failure) from error
+    problem = FamilyProblem(basis.columns, y, shift, weights, family)
+    mean = family.mean(theta @ basis.columns + shift)
+    impossible = family.name != "gaussian" and (mean.min() < 0 or (family.name == "binomial" and mean.max() > 1))
+    (deviance,), (score,), (information,) = problem.evaluate(theta[None])
+    if impossible or not abs(score @ np.linalg.lstsq(information, score)[0]) < 1e-6 * (1 + deviance):
+        raise DataError(failure)
+    return from_information(
+        basis, theta, deviance, information, lambda x, more: FamilyProblem(x, y, shift + more, weights, family)
+    )

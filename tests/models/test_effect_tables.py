@@ -1,0 +1,134 @@
+import numpy as np
+import pytest
+import statsmodels.formula.api as smf
+
+import cardiostat as cs
+
+
+def test_firth_and_profile_on_separated_data(from_counts):
+    data = from_counts("shock event", (1, 1, 8), (0, 1, 10), (0, 0, 22))
+    row = cs.glm("event ~ shock", data, method="firth").tidy(exponentiate=True).iloc[1]
+    assert (row.estimate, row.conf_low, row.conf_high, row.p_value) == pytest.approx(
+        (36.428571428571, 3.905429806585, 4877.59171880092, 0.000365980660077), rel=1e-5
+    )
+    plain = cs.glm("event ~ shock", data, ci="profile").tidy()
+    rest = cs.glm("event ~ 1", data.query("shock == 0"), ci="profile").tidy()
+    assert plain["conf_low"].tolist() == pytest.approx([rest["conf_low"][0], np.nan], nan_ok=True)
+
+
+def test_the_interval_is_named(two_by_two):
+    fit = cs.glm("event ~ exposed", two_by_two, ci="profile")
+    assert fit.tidy(exponentiate=True).loc[1, ["conf_low", "conf_high"]].tolist() == pytest.approx(
+        [1.21955, 18.7564], rel=1e-3
+    )
+    assert "profile likelihood limits" in fit.methods()
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "symbol"),
+    [
+        ("event ~ exposed", {"link": "log"}, "RR"),
+        ("event ~ exposed", {"family": "poisson"}, "RR"),
+        ("event ~ exposed", {"link": "identity"}, "RD"),
+        ("I(3 * event + exposed) ~ 1", {"family": "poisson"}, "IRR"),
+        ("I(3 * event + exposed) ~ 1", {"family": "gaussian"}, "MD"),
+    ],
+)
+def test_the_measure_follows_the_link(two_by_two, formula, options, symbol):
+    assert cs.glm(formula, two_by_two, **options).glance()["measure"][0] == symbol
+
+
+def test_a_risk_ratio_with_no_events_in_a_level_is_separated(from_counts):
+    data = from_counts("dose event", ("a", 1, 6), ("a", 0, 14), ("b", 0, 20), ("c", 1, 12), ("c", 0, 8))
+    tidy = cs.table2("event ~ dose", data, measure="RR", adjust=[]).tidy()
+    assert tidy["estimate"][1:].tolist() == pytest.approx([1, np.nan, 2], nan_ok=True)
+
+
+def test_a_crude_risk_difference_is_the_tables(two_by_two):
+    row = cs.table2("event ~ exposed", two_by_two, measure="RD").tidy().iloc[1]
+    assert (row.estimate, row.conf_high) == pytest.approx(
+        (0.35, 0.35 + 1.959964 * np.sqrt(0.6 * 0.4 / 20 + 0.25 * 0.75 / 20))
+    )
+
+
+def test_matched_pairs_give_the_ratio_of_discordant_pairs():
+    pairs = [(1, 0)] * 15 + [(0, 1)] * 5 + [(1, 1)] * 7
+    data = {"pair": np.repeat(range(28), 2), "case": [1, 0] * 27 + [0, 0], "exposed": np.ravel([*pairs, (1, 0)])}
+    fit = cs.glm("case ~ exposed + age", {**data, "age": np.repeat(np.arange(28) / 3, 2)}, strata="pair")
+    assert fit.tidy(exponentiate=True)["estimate"].tolist() == pytest.approx([3, np.nan], nan_ok=True)
+    assert fit.tidy()["std_error"][0] == pytest.approx(np.sqrt(1 / 15 + 1 / 5))
+    assert [finding.code for finding in fit.findings] == ["rows-dropped", "aliased"]
+    assert cs.glm("case ~ .", data, strata="pair").tidy()["term"].tolist() == ["exposed"]
+
+
+def test_successive_models_add_up_and_share_their_rows(cleveland):
+    table = cs.table2("cad ~ exang", cleveland, adjust=[["age", "sex"], ["ca"]])
+    tidy = table.tidy().query("level == 'yes'").set_index("model")
+    complete = cleveland.data.dropna(subset="ca")
+    for model, more in {"crude": "", "Model 1": "+ age + sex", "Model 2": "+ age + sex + ca"}.items():
+        assert tidy["estimate"][model] == pytest.approx(
+            cs.glm(f"cad ~ exang {more}", complete).tidy(True)["estimate"][1]
+        )
+    assert [text.get_text() for text in table.plot().axes[0].texts if "Model" in text.get_text()] == [
+        "Model 1",
+        "Model 2",
+    ]
+
+
+def test_models_are_joined_by_term(cleveland):
+    fits = {
+        "A": cs.glm("cad ~ sex + thal + age", cleveland),
+        "B": cs.glm("cad ~ age + relevel(sex, 'male')", cleveland),
+    }
+    tidy = (
+        cs.model_table(fits, per={"age": 10}).tidy().set_index(["model", "variable", "level"])["estimate"].sort_index()
+    )
+    assert tidy["B", "age"].iloc[0] == pytest.approx(fits["B"].tidy(True)["estimate"][1] ** 10)
+    assert (tidy["A", "sex", "female"], tidy["B", "sex", "male"]) == (1, 1)
+    with pytest.raises(cs.OptionError, match="different measures"):
+        cs.model_table(fits["A"], cs.glm("cad ~ sex", cleveland, link="log"))
+
+
+def test_p_for_trend(cleveland):
+    data = cleveland.data.assign(y=(cleveland.data["cad"] == "yes") * 1, score=cleveland.data["slope"].cat.codes)
+    tidy = cs.table2("cad ~ slope + age", cleveland, trend=True).tidy().query("level == '(trend)'")
+    assert tidy["p_value"].iloc[1] == pytest.approx(smf.logit("y ~ score + age", data).fit(disp=0).pvalues["score"])
+
+
+def test_nested_models_are_tested_on_common_rows(cleveland):
+    small, large = cs.glm("cad ~ age", cleveland), cs.glm("cad ~ ns(age, 2) + ca", cleveland)
+    tidy = cs.anova(large, small).tidy()
+    again = cs.glm("cad ~ age", cleveland.data.dropna(subset="ca"))
+    assert (tidy["n"][0], tidy["df"][0]) == (299, 4)
+    assert tidy["statistic"][0] == pytest.approx(again.glance()["deviance"][0] - large.glance()["deviance"][0])
+    with pytest.raises(cs.DataError, match="not nested"):
+        cs.anova(cs.glm("cad ~ chol", cleveland), large)
+
+
+def test_a_subgroup_without_events_has_no_estimate(cleveland):
+    data = cleveland.data.assign(
+        centre=np.where((cleveland.data["cad"] == "no") & (cleveland.data.index < 40), "a", "b")
+    )
+    result = cs.subgroups("cad ~ thalach + sex", data, by=["centre", "sex", "age >= 60"], per="sd", measure="RD")
+    assert result.tidy().query("level == 'a'")[["estimate", "events"]].iloc[0].tolist() == pytest.approx(
+        [np.nan, 0], nan_ok=True
+    )
+    assert "nan" not in repr(result)
+
+
+def test_check_model_finds_a_bend_and_collinearity(rng):
+    x, noise = rng.normal(size=(2, 600))
+    data = {"x": x, "z": noise, "twin": noise + rng.normal(0, 0.1, 600), "y": rng.logistic(size=600) < x**2 - 1}
+    found = {(f.code, *f.variables) for f in cs.check_model(cs.glm("y ~ .", data)).findings}
+    assert {("non-linear", "x"), ("collinear", "z", "twin")} <= found
+    assert not cs.check_model(cs.glm("y ~ x + I(x^2) + z", data)).findings
+
+
+def test_e_values():
+    def values(*args, **options):
+        return cs.e_value(*args, **options).tidy().loc[0, ["e_value", "e_value_limit"]].tolist()
+
+    assert values(0.8, 0.71, 0.91) == pytest.approx([1.81, 1.43], abs=0.005)  # VanderWeele and Ding's example
+    assert values(4, 0.9, 9, measure="OR", rare=False) == pytest.approx([2 + np.sqrt(2), 1])
+    with pytest.raises(cs.OptionError, match="rare="):
+        cs.e_value(2, measure="OR")
