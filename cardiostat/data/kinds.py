@@ -75,6 +75,8 @@ def _numbers_rows(name: str, present: Array) -> bool:
 
 
 def kind_of_numbers(name: str, values: Array) -> Kind:
+    if sum(value % 1 > 0 for value in set(values[:12].tolist())) > 2 and _DATE_WORDS.isdisjoint(_words(name)):
+        return "continuous"
     glance = values[:GLANCE]
     glance = glance[glance == glance]
     if len(pd.unique(glance)) <= MOST_CODES:

@@ -14,7 +14,7 @@ from cardiostat.core.arrays import Array
 from cardiostat.core.parallel import cores, in_threads
 
 MAX_ITERATIONS = 300
-SETTLED = 5e-7  # converged, once a step can move no row's log odds further than this
+SETTLED = 1e-6  # converged, once a step moves even an extreme row's log odds by no more than this
 BLOCK = 65_536  # values in the arrays of one pass, so that they stay in the cache
 MOST_TERMS_FOR_PAIRS = 80
 WORTH_THREADS = 2_000_000  # values
@@ -94,7 +94,7 @@ class Problem:
     def evaluate(self, coefficients: Array) -> Derivatives:
         (models, width), (p, n) = coefficients.shape, self.x.shape
         pairs = _pairs(p) if models > p / 4 and p <= MOST_TERMS_FOR_PAIRS else None
-        size = max(256, BLOCK // (max(models, p * p // 8) if pairs else max(p, 1)))
+        size = max(256, int(BLOCK // (max(models, p * p // 8) if pairs else max(p / 4, 1))))
 
         def add_up(starts: range) -> list[Array]:
             blocks = (self._block(coefficients, slice(start, start + size), pairs) for start in starts)
@@ -172,7 +172,7 @@ def fit(problem: Likelihood, start: Array, allowed: Array | None = None, settled
         fits.deviance[moved], fits.information[moved] = deviance[better], information[better]
 
         step[moved] = _step(score[better], information[better], None if allowed is None else allowed[moved])
-        gain, distance = (score[better] * step[moved]).sum(axis=1), (np.abs(step[moved]) * reach[moved]).sum(axis=1)
+        gain, distance = (score[better] * step[moved]).sum(axis=1), np.linalg.norm(step[moved] * reach[moved], axis=1)
         settled = (distance < settled_at) | ((gain < 1e-18 * n) & (distance < 1e-2))
         # Long steps that gain nothing are the mark of separation.
         drifting = (gain < max(1e-9, 1e-12 * n)) & (distance > 0.5)

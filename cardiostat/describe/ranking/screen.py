@@ -56,9 +56,9 @@ def _batch(columns: Sequence[Column], base: Array, y: Array, null: newton.Fits) 
         null = newton.fit(newton.Problem(base, y, weights), start)
     fits = newton.fit(newton.Problem(base, y, weights, own=own), np.pad(start, ((0, 0), (0, 1))))
     sound = fits.converged & (np.linalg.eigvalsh(fits.information)[:, 0] > 1e-9 * len(y))
+    variances = newton.solve(fits.information, np.eye(len(base) + 1)[None, :, -1:])[:, -1, 0]
     for index, gain in enumerate(null.deviance - fits.deviance):
-        error = math.sqrt(np.linalg.inv(fits.information[index])[-1, -1]) if sound[index] else None
-        yield None if error is None else _wald(fits.coefficients[index, -1], error, gain)
+        yield _wald(fits.coefficients[index, -1], math.sqrt(variances[index]), gain) if sound[index] else None
 
 
 def screen(columns: Sequence[Column], y: Array, adjusters: Array | None = None) -> Iterator[Score]:
