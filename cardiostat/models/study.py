@@ -105,4 +105,12 @@ def open_study(formula: str, scope: Scope, method: Method, event: object) -> Stu
             raise DataError(
                 f"'{response.name}' has {odd[0]:g}, which is no count. Model counts, with time in offset(log(time))."
             )
+        if len(counts) and not counts.any():
+            raise DataError(f"'{response.name}' is 0 in every row, so there are no rates to compare. Check its coding.")
+    if not outcome and len(response.levels) > 2 and response.variable.codes and not response.variable.ordered:
+        message = (
+            f"'{response.name}' holds categories, and their codes were modelled as amounts. "
+            f'If they are not, compare it with a level, as in {response.name} == "{response.levels[-1]}".'
+        )
+        parsed = replace(parsed, findings=(*parsed.findings, Finding("non-numeric", (response.name,), message)))
     return Study(scope, parsed, response, outcome, method.for_outcome(outcome is not None, bool(parsed.offsets)))

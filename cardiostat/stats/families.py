@@ -77,21 +77,33 @@ def fit_family(
     basis, start = condition(design, intercept), None
     if intercept and (family.name, family.link) not in (("poisson", "log"), ("gaussian", "identity")):
         start = np.eye(len(basis.columns))[0] * (family.statsmodels().link(y.mean()) - shift.mean())
+    # The deviance and the information carry the outcome's units, so each tolerance must too.
+    size = 1.0 if family.name == "binomial" else float(np.abs(y).mean()) or 1.0
+    small = min(size, 1.0) ** (2 if family.name == "gaussian" else 1)
+    powers = {"log": 2, "identity": 0} if family.name == "gaussian" else {"log": 1, "identity": -1}
+    usual_weight = (
+        1.0 if family.name == "binomial" or family == Family("poisson", "log") else size ** powers[family.link]
+    )
     failure = f"The {family.name} model with the {family.link} link has no valid fit to these data. "
     failure += 'Use the default link; for risks, use table2 with measure="RR" or measure="RD".'
     try:
         # statsmodels warns of separation and of its domain; both are judged below.
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             model = GLM(y, basis.columns.T, family.statsmodels(), offset=shift, var_weights=weights, hasconst=intercept)
-            theta = model.fit(start, maxiter=200, tol=1e-14, rtol=1e-13, scale=1.0).params
+            theta = model.fit(start, maxiter=200, tol=1e-14 * small, rtol=1e-13, scale=1.0).params
     except (ValueError, np.linalg.LinAlgError) as error:
         raise DataError(failure) from error
     problem = FamilyProblem(basis.columns, y, shift, weights, family)
     mean = family.mean(theta @ basis.columns + shift)
     impossible = family.name != "gaussian" and (mean.min() < 0 or (family.name == "binomial" and mean.max() > 1))
     (deviance,), (score,), (information,) = problem.evaluate(theta[None])
-    if impossible or not abs(score @ np.linalg.lstsq(information, score)[0]) < 1e-6 * (1 + deviance):
+    if impossible or not abs(score @ np.linalg.lstsq(information, score)[0]) < 1e-6 * (small + deviance):
         raise DataError(failure)
     return from_information(
-        basis, theta, deviance, information, lambda x, more: FamilyProblem(x, y, shift + more, weights, family)
+        basis,
+        theta,
+        deviance,
+        information,
+        lambda x, more: FamilyProblem(x, y, shift + more, weights, family),
+        usual_weight,
     )

@@ -70,13 +70,15 @@ def from_information(
     deviance: float,
     information: Array,
     problem_of: Callable[[Array, Array], newton.Likelihood],
+    usual_weight: float = 1.0,
 ) -> RegressionFit:
     """A fit whose unbounded directions are those in which its information has vanished.
 
-    ``problem_of`` makes the likelihood from a design and an offset to add.
+    ``problem_of`` makes the likelihood from a design and an offset to add. ``usual_weight`` is what an ordinary row
+    adds to the information.
     """
     sizes, directions = np.linalg.eigh(information)
-    gone = sizes < max(1e-7, 1e-10 * basis.columns.shape[1])
+    gone = sizes < usual_weight * max(1e-7, 1e-10 * basis.columns.shape[1])
     varying, flat = directions[:, ~gone], directions[:, gone]
     problem = problem_of(varying.T @ basis.columns, flat @ (flat.T @ theta) @ basis.columns)
     return assemble_fit(

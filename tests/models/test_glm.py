@@ -70,3 +70,24 @@ def test_units_and_row_order_change_no_p(cleveland):
     )
     before, after = (cs.glm(formula, each).tidy()["p_value"][3:].tolist() for each in (cleveland, changed))
     assert after == pytest.approx(before, rel=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e-6, 1e9])
+@pytest.mark.parametrize(
+    ("family", "link", "in_r"),
+    [
+        ("gaussian", "log", (0.004800953670, 0.001321294006)),
+        ("quasipoisson", "log", (0.004875098307, 0.001308170883)),
+        ("quasipoisson", "identity", (1.2138994287, 0.3190974541)),
+    ],
+)
+def test_the_outcomes_unit_changes_nothing(cleveland, family, link, in_r, unit):
+    data = cleveland.data.assign(y=cleveland.data["chol"] * unit)
+    found = cs.glm("y ~ age", data, family=family, link=link).tidy().loc[1, ["estimate", "std_error"]]
+    assert (found / (unit if link == "identity" else 1)).tolist() == pytest.approx(in_r, rel=1e-6)
+
+
+def test_outcomes_that_are_no_amounts(cleveland):
+    assert "non-numeric" in [f.code for f in cs.glm("cp ~ age", cleveland, family="gaussian").findings]
+    with pytest.raises(cs.CardiostatError, match="0 in every row"):
+        cs.glm("y ~ age", cleveland.data.assign(y=0), family="poisson")
