@@ -61,6 +61,9 @@ def risk_difference(model: Model, exposed: Array, unexposed: Array) -> Estimates
     if (exposed[model.fit.aliased] != unexposed[model.fit.aliased]).any():
         difference = np.nan
     variance = gradient @ model.covariance @ gradient
+    # A separated level's risk is 0 or 1, which the delta method would take as known exactly.
+    if model.fit.unbounded((exposed - unexposed).T).all() or model.lacks_error(gradient[None])[0]:
+        variance = np.nan
     return wald(
         np.array([difference]),
         np.array([variance if variance > 1e-14 * difference**2 else np.nan]),

@@ -18,6 +18,8 @@ from cardiostat.stats.families import fit_family
 from cardiostat.stats.logistic import fit_conditional, fit_logistic
 from cardiostat.stats.regression import RegressionFit, sandwich
 
+MOST_UNSEEN = 0.05  # the share of an estimate's variance that robust errors may miss
+
 
 @dataclass(frozen=True)
 class Estimates:
@@ -106,6 +108,37 @@ class Model:
             )
         return sandwich(fit.covariance, x * multiplier, self.groups)
 
+    @cached_property
+    def _lone(self) -> Array:
+        """The directions, each of unit variance, that a single row or cluster decides.
+
+        The residuals vanish there by construction, so a sandwich takes them as known exactly.
+        """
+        covariance, x = self.fit.covariance, self.matrix()
+        spread = np.sqrt(np.maximum(covariance.diagonal(), 0))
+        spread[spread == 0] = 1.0
+        sizes, directions = np.linalg.eigh(covariance / np.outer(spread, spread))
+        root = spread[:, None] * directions * np.sqrt(np.maximum(sizes, 0))
+        white = root.T @ x * np.sqrt(self.method.family.working(self.linear_predictor(x), self.y)[1])
+        groups = np.arange(self.frame.n) if self.groups is None else self.groups
+        found = [root[:, :0]]
+        for group in np.flatnonzero(np.bincount(groups, (white**2).sum(axis=0)) > 1 - 1e-6):
+            own = white[:, groups == group]
+            shares, directions = np.linalg.eigh(own @ own.T)
+            found.append(root @ directions[:, shares > 1 - 1e-6])
+        return np.hstack(found)
+
+    def lacks_error(self, rows: Array, jointly: bool = False) -> Array:
+        """Which combinations of the coefficients have no robust error; ``jointly``, of all that these span."""
+        if not self.method.robust:
+            return np.zeros(len(rows), bool)
+        if jointly and self._lone.size:
+            reach = rows @ self._lone
+            rows = np.linalg.lstsq(rows @ self.fit.covariance @ rows.T, reach)[0].T @ rows
+            return (rows @ self._lone).diagonal() > MOST_UNSEEN
+        variance = ((rows @ self.fit.covariance) * rows).sum(axis=1)
+        return (((rows @ self._lone) ** 2).sum(axis=1) > MOST_UNSEEN * variance) & (variance > 0)
+
     @property
     def df(self) -> float:
         """For t and F; infinite where the normal and χ² serve."""
@@ -119,6 +152,7 @@ class Model:
             np.where(missing, np.nan, v)
             for v in (rows @ fit.coefficients, ((rows @ self.covariance) * rows).sum(axis=1))
         )
+        variance[self.lacks_error(rows)] = np.nan
         found = wald(estimate, variance, self.df, self.method.conf_level)
         wanted = variance > 0
         if (

@@ -36,6 +36,8 @@ def _wald_statistic(larger: Model, smaller: Model) -> float:
     variance, gaps = rows @ larger.covariance @ rows.T, rows @ fit.coefficients
     if fit.unbounded(rows).any() or not np.isfinite(variance).all() or np.linalg.cond(variance) > 1e12:
         return math.nan
+    if larger.lacks_error(rows, jointly=True).any():
+        return math.nan
     return float(gaps @ np.linalg.solve(variance, gaps))
 
 

@@ -127,6 +127,9 @@ def subgroups(
         effect = Effect(
             counts, p_value=test.p_value, note=f"{sentence_case(test.method)} of the interaction, on the scale shown."
         )
+        if math.isnan(test.p_value):
+            message = f"'{column.name}' has no test of interaction: a subgroup is too sparse. Merge rare levels."
+            findings.append(Finding("too-few", (column.name,), message))
         rows.append(EffectRow(column.name, None, column.variable.title_with_unit, {MODEL: effect}, test=True))
         names = {"False": "no", "True": "yes"}
         rows += [

@@ -40,6 +40,11 @@ def model_findings(model: Model) -> list[Finding]:
             "which means that some patients' outcomes are predicted perfectly."
         )
         findings.append(Finding("separation", variables, f"{message} Merge rare levels{firth}."))
+    if (lone := model.lacks_error(np.eye(len(fit.aliased))) & fit.estimable).any():
+        variables, terms = _named(model, lone)
+        unit = "cluster" if method.cluster else "patient"
+        message = f"No robust error for {terms}: one {unit} alone decides the estimate. Merge rare levels."
+        findings.append(Finding("too-few", variables, message))
     fewer, parameters = events_and_parameters(model)
     if method.binary and fewer < ENOUGH_EVENTS * parameters:
         message = (

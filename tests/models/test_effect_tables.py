@@ -132,3 +132,26 @@ def test_e_values():
     assert values(4, 0.9, 9, measure="OR", rare=False) == pytest.approx([2 + np.sqrt(2), 1])
     with pytest.raises(cs.OptionError, match="rare="):
         cs.e_value(2, measure="OR")
+
+
+def test_no_robust_error_rests_on_one_patient(from_counts):
+    data = from_counts("dose event", ("a", 1, 6), ("a", 0, 14), ("b", 1, 12), ("b", 0, 8), ("c", 1, 1))
+    table = cs.table2("event ~ dose", data, measure="RR", adjust=[])
+    whole, _, b, c = table.tidy().itertuples()
+    assert b.conf_high == pytest.approx(2 * np.exp(1.959964 * np.sqrt(14 / 120 + 8 / 240)))
+    assert c.estimate == pytest.approx(1 / 0.3)
+    assert np.isnan([whole.p_value, c.conf_low, c.p_value]).all()
+    assert "No robust error for 'dose = c'" in " ".join(map(str, table.findings))
+
+
+def test_no_robust_error_rests_on_one_cluster(cleveland):
+    fit = cs.glm("cad ~ age + cp", cleveland, cluster="cp")
+    assert fit.tidy()["std_error"][1:].tolist() == pytest.approx([0.01534173448, *[np.nan] * 3], nan_ok=True)
+    assert cs.anova(fit).tidy()["p_value"].isna().tolist() == [False, True]
+
+
+def test_a_separated_levels_risk_difference_has_no_limits(from_counts):
+    data = from_counts("dose event", ("a", 1, 6), ("a", 0, 14), ("b", 1, 12), ("b", 0, 8), ("c", 1, 2))
+    b, c = cs.table2("event ~ dose", data, measure="RD", adjust=[]).tidy()[2:].itertuples()
+    assert b.conf_high == pytest.approx(0.3 + 1.959964 * np.sqrt((0.21 + 0.24) / 20))
+    assert (c.estimate, c.conf_low, c.p_value) == pytest.approx((0.7, np.nan, np.nan), nan_ok=True)
