@@ -27,6 +27,8 @@ from cardiostat.models.validity import model_findings
 if TYPE_CHECKING:
     from cardiostat.plots.figure import Figure
 
+SETTLED = 1e-3
+
 
 def _log_likelihood(model: Model) -> float:
     name, n, deviance = model.method.family.name, model.frame.n, model.fit.deviance
@@ -60,7 +62,7 @@ class Fit(Result):
         return frame
 
     def glance(self) -> pd.DataFrame:
-        """A penalised fit has no AIC or BIC that compares with another's."""
+        """A penalised fit has no AIC or BIC that compares with another's. A conditional BIC counts cases, as in R."""
         model, n = self.model, self.model.frame.n
         log_lik, size = _log_likelihood(model), model.fit.rank + (model.method.family.name == "gaussian")
         plain = math.nan if model.method.firth else 1.0
@@ -74,14 +76,14 @@ class Fit(Result):
             "df_residual": n - model.fit.rank,
             "log_lik": log_lik,
             "aic": plain * (2 * size - 2 * log_lik),
-            "bic": plain * (math.log(n) * size - 2 * log_lik),
+            "bic": plain * (math.log(model.y.sum() if model.method.strata else n) * size - 2 * log_lik),
         }
         return pd.DataFrame([row])
 
     def predict(
         self, newdata: Data | None = None, type: Literal["response", "link"] = "response", *, interval: bool = False
     ) -> pd.Series | pd.DataFrame:
-        """Each row's expected outcome, such as its risk; missing where an input is missing.
+        """Each row's expected outcome, such as its risk; missing where an input is missing or the fit is silent.
 
         With ``interval``, a frame that also has Wald limits, formed on the link scale.
         """
@@ -99,8 +101,14 @@ class Fit(Result):
             found = model.contrasts(x.T * ~model.fit.aliased, profile=False)
             link |= {"conf_low": found.conf_low, "conf_high": found.conf_high}
         shift = np.where(unknown, np.nan, 0.0 if offset is None else offset)
+        shift[model.unsupported(x)] = np.nan
         scale = model.method.family.mean if type == "response" else np.asarray
-        predicted = pd.DataFrame({name: scale(eta + shift) for name, eta in link.items()}, index)
+        with np.errstate(over="ignore"):
+            predicted = pd.DataFrame({name: scale(eta + shift) for name, eta in link.items()}, index)
+        # Under separation a risk may settle at 0 or 1. Any other value only tells where the solver stopped.
+        estimate = predicted["estimate"]
+        settled = (estimate < SETTLED) | ((estimate > 1 - SETTLED) & (model.method.family.name == "binomial"))
+        predicted["estimate"] = estimate.mask(model.fit.unbounded(x.T) & ~(settled & (type == "response")))
         return predicted if interval else predicted["estimate"].rename(type)
 
     def curve(self, variable: str, reference: float | None = None) -> EffectCurve:

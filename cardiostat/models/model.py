@@ -144,6 +144,18 @@ class Model:
         """For t and F; infinite where the normal and χ² serve."""
         return self.frame.n - self.fit.rank if self.method.estimates_dispersion and not self.method.robust else math.inf
 
+    def unsupported(self, x: Array) -> Array:
+        """Which rows of a new design break a relation that aliased some terms, so that the fit says nothing of them."""
+        aliased = self.fit.aliased
+        if self.method.strata or aliased.all() or not aliased.any():
+            return np.zeros(x.shape[1], bool)
+        own = self.matrix()
+        sizes = np.abs(own).max(axis=1, keepdims=True)
+        sizes[sizes == 0] = 1.0
+        own, x = own / sizes, x / sizes
+        relation = np.linalg.lstsq(own[~aliased].T, own[aliased].T)[0].T
+        return (np.abs(x[aliased] - relation @ x[~aliased]) > 1e-6 * np.abs(x).max(axis=0)).any(axis=0)
+
     def contrasts(self, rows: Array, profile: bool | None = None) -> Estimates:
         """Linear combinations of the coefficients, one a row."""
         fit = self.fit

@@ -91,3 +91,18 @@ def test_outcomes_that_are_no_amounts(cleveland):
     assert "non-numeric" in [f.code for f in cs.glm("cp ~ age", cleveland, family="gaussian").findings]
     with pytest.raises(cs.CardiostatError, match="0 in every row"):
         cs.glm("y ~ age", cleveland.data.assign(y=0), family="poisson")
+
+
+def test_predictions_that_the_data_do_not_fix_are_missing(from_counts):
+    cells = (("a", "u", 1, 6), ("a", "u", 0, 14), ("a", "v", 0, 9), ("b", "u", 1, 12), ("b", "u", 0, 8))
+    fit = cs.glm("y ~ g * k", from_counts("g k y", *cells))
+    new = pd.DataFrame({"g": ["a", "a", "b", "b"], "k": ["u", "v", "u", "v"]})
+    assert fit.predict(new).tolist() == pytest.approx([0.3, 0, 0.6, np.nan], nan_ok=True, abs=1e-6)
+    assert fit.predict(new, "link").tolist() == pytest.approx(
+        [np.log(6 / 14), np.nan, np.log(1.5), np.nan], nan_ok=True
+    )
+
+
+def test_a_conditional_bic_counts_cases(cleveland):
+    fit = cs.glm("cad ~ age + sex", cleveland.data.assign(set=np.arange(303) // 6), strata="set")
+    assert fit.glance()["bic"][0] == pytest.approx(226.9507526)
