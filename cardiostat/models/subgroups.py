@@ -31,10 +31,12 @@ MOST_SUBGROUPS = 60
 def _exposure(study: Study) -> tuple[Node, Column]:
     term, *others = study.formula.terms
     column = evaluate(term[0], study.scope).observed()[0]
-    if len(term) > 1 or len(column.levels) not in (0, 2) or any(term[0] in other for other in others):
+    # With age + I(age^2), the first coefficient is no effect of age.
+    again = any(set(names_in(node)) & set(names_in(term[0])) for other in others for node in other)
+    if len(term) > 1 or len(column.levels) not in (0, 2) or again:
         raise FormulaError(
             f"The first term, '{term[0].text}', is the exposure. It must be binary or continuous, "
-            "and in no interaction. "
+            "and in no interaction or other term. "
             "For one level of a category, write a condition in I()."
         )
     return term[0], column
@@ -96,6 +98,10 @@ def subgroups(
         reference = reference_level(exposure.variable)
         contrast += f", {next(level for level in exposure.levels if level != reference)} against {reference}"
     else:  # one step for all, not each subgroup's own SD
+        if standardise and node.text not in scope.names.all:
+            raise FormulaError(
+                f"A standardised risk difference is for a step in a column itself. Make '{node.text}' a column first."
+            )
         step, contrast = step_of(exposure.take(whole.frame.rows), units.get(node.text, 1.0))
         units = dict.fromkeys((node.text, *names_in(node)), step)
     findings = [*scope.cohort.findings, *model_findings(whole)]
@@ -112,6 +118,8 @@ def subgroups(
         return replace(row, variable=name, level=level, label=level, indent=1)
 
     rows = [replace(_row(whole, node, units, standardise), variable="Overall", level=None, label="Overall", indent=0)]
+    if any(len(term) > 1 for term in read_terms(by, scope)):
+        raise OptionError("by= takes single variables. For their combinations, make a column that holds them.")
     groups = [term[0] for term in read_terms(by, scope)]
     if not groups or node in groups:
         raise OptionError("by= needs at least one variable, and not the exposure itself.")

@@ -155,3 +155,16 @@ def test_a_separated_levels_risk_difference_has_no_limits(from_counts):
     b, c = cs.table2("event ~ dose", data, measure="RD", adjust=[]).tidy()[2:].itertuples()
     assert b.conf_high == pytest.approx(0.3 + 1.959964 * np.sqrt((0.21 + 0.24) / 20))
     assert (c.estimate, c.conf_low, c.p_value) == pytest.approx((0.7, np.nan, np.nan), nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "message"),
+    [
+        ("cad ~ exang", {"by": "sex:fbs"}, "single variables"),
+        ("cad ~ age + I(age^2)", {"by": "sex"}, "other term"),
+        ("cad ~ log(chol)", {"by": "sex", "measure": "RD", "per": "sd"}, "a column first"),
+    ],
+)
+def test_subgroups_answer_no_other_question_than_the_one_asked(cleveland, formula, options, message):
+    with pytest.raises(cs.CardiostatError, match=message):
+        cs.subgroups(formula, cleveland, **options)
