@@ -121,11 +121,19 @@ class Fit(Result):
         """
         return effect_curve(self.model, variable, reference, self.study.subject, self.findings)
 
+    def caveats(self) -> str:
+        """What a reader must know to read the coefficients."""
+        baseline = (
+            "Without an intercept, the levels of a factor that has no reference show baselines, "
+            f"not {self.model.method.measure.name}s. "
+        )
+        return conditional_note(self.model.terms) + baseline * (not self.study.formula.intercept)
+
     def methods(self) -> str:
         method, frame = self.model.method, self.model.frame
         return (
             f"{sentence_case(method.measure.name)}s are from {method.describe()}. The model was {frame.formula.text}, "
-            f"on {frame.n:,} complete rows. {conditional_note(self.model.terms)}{self.study.statement()}"
+            f"on {frame.n:,} complete rows. {self.caveats()}{self.study.statement()}"
         ).strip()
 
     def effects(self, per: Per = None) -> EffectTable:

@@ -13,8 +13,9 @@ from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.numbers import Count, Number, PValue
 from cardiostat.core.result import Result
 from cardiostat.core.table import Row, Table, cell, header
-from cardiostat.core.words import join, sentence_case
-from cardiostat.data.formula.syntax import names_in
+from cardiostat.core.words import join, quoted, sentence_case
+from cardiostat.data.formula.syntax import Node, names_in
+from cardiostat.data.formula.terms import Term
 from cardiostat.data.frames import Names
 from cardiostat.models import nested
 from cardiostat.models.effects import EffectRow, EffectTable
@@ -49,24 +50,37 @@ def model_table(*fits: Fit | Mapping[str, Fit], per: Per = None) -> EffectTable:
     """
     titled: dict[str, Fit] = {}
     for item in fits:
-        titled |= item if isinstance(item, Mapping) else {f"Model {len(titled) + 1}": item}
+        more = item if isinstance(item, Mapping) else {f"Model {len(titled) + 1}": item}
+        if twice := titled.keys() & more.keys():
+            raise OptionError(f"Two models have the title '{twice.pop()}'. Give each its own.")
+        titled |= more
     _check_alike(list(titled.values()), "model_table")
     by_variable: dict[str, dict[tuple[str | None, bool], EffectRow]] = {}
+    written: dict[frozenset[Node], Term] = {}
+    unused = set(per) if isinstance(per, Mapping) else set()
     for title, fit in titled.items():
+        # a:b and b:a are one term, named as the first model has it.
+        terms = tuple(written.setdefault(frozenset(term), term) for term in fit.model.terms)
+        alike = fit if terms == fit.model.terms else replace(fit, model=fit.model.with_terms(terms))
         own = Names(text for node in fit.model.frame.formula.factors for text in (node.text, *names_in(node)))
         units = {name: unit for name, unit in per.items() if own.find(name)} if isinstance(per, Mapping) else per
-        for row in fit.effects(units).rows:
+        unused = {name for name in unused if not own.find(name)}
+        for row in alike.effects(units).rows:
             rows = by_variable.setdefault(row.variable, {})
             earlier = rows.get((row.level, row.test), replace(row, effects={}))
             if earlier.label != row.label and row.level is None:
                 raise OptionError(f"'{earlier.label}' and '{row.label}' are different steps. Give per= a number.")
             own_effect = {title: row.effects[""]} if row.effects else {}
             rows[row.level, row.test] = replace(earlier, effects=earlier.effects | own_effect)
+    if unused:
+        raise OptionError(f"per= names {quoted(sorted(unused))}, which no model has as a term.")
     first = next(iter(titled.values()))
     method, subjects = first.model.method, join(dict.fromkeys(fit.study.subject for fit in titled.values()))
     findings = (replace(f, message=f"{title}: {f.message}") for title, fit in titled.items() for f in fit.findings)
     ways = dict.fromkeys(fit.model.method.describe() for fit in titled.values())
-    statements = dict.fromkeys(fit.study.statement() for fit in titled.values())
+    statements = dict.fromkeys(
+        text for fit in titled.values() for text in (fit.caveats().strip(), fit.study.statement()) if text
+    )
     each = (
         f"{title}: {fit.model.frame.formula.text} (N = "
         f"{fit.model.frame.n:,}{f'; {fit.model.method.describe()}' * (len(ways) > 1)})."

@@ -82,6 +82,8 @@ def _adjustment_sets(adjust: Adjust, scope: Scope) -> dict[str, list[Term]]:
     if not isinstance(listed, Mapping):
         terms = read_terms(listed, scope)  # type: ignore[arg-type]
         return {"adjusted": terms} if terms else {}
+    if listed.get("crude"):
+        raise OptionError('adjust= keeps the title "crude" for the model with no adjustment. Choose another.')
     sets = {}
     so_far: list[Term] = []
     for title, names in listed.items():
@@ -164,7 +166,11 @@ def table2(
         rows |= {(row.variable, row.level): row for row in maker.rows(term)}
         findings += [] if joint else model_findings(fullest)
 
-    description = describe(study, shown) + explanation + conditional_note(terms) * (shown == study.method.measure)
+    shown_columns = {name for term in terms for name in _columns(term)}
+    tied = [term for term in list(sets.values())[-1] if _columns(term) & shown_columns]
+    description = (
+        describe(study, shown) + explanation + conditional_note((*terms, *tied)) * (shown == study.method.measure)
+    )
     plain = set(sets) <= {"crude", "adjusted"}
     caption = f"{shown.name}s for {study.subject}"
     caption = sentence_case(f"{join(sets)} {caption}" if plain else f"{caption}, under successive adjustment")

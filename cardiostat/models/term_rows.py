@@ -56,7 +56,7 @@ def step_of(column: Column, unit: Unit) -> tuple[float, str]:
         step = 10.0 ** round(math.log10(spread)) if unit == "auto" and spread > 0 else spread
     else:
         step = float(unit)
-    if not step > 0 and unit != "auto":
+    if not 0 < step < math.inf and unit != "auto":
         raise OptionError(f"per= gives '{variable.name}' a step of {step:g}. Pass a number above 0.")
     if unit in ("sd", "iqr"):
         size = f"{round_half_up(step, decimals_for(step, 3))} {variable.unit}".strip()
@@ -220,6 +220,8 @@ class RowMaker:
 
 
 def conditional_note(terms: tuple[Term, ...]) -> str:
-    if all(len(term) == 1 for term in terms):
-        return ""
-    return "A variable in an interaction is shown where its partners are at their reference level or at 0. "
+    """How to read coefficients that are no effects by themselves."""
+    names = [name for term in set(terms) if len(term) == 1 for name in set(names_in(term[0]))]
+    partners = "A variable in an interaction is shown where its partners are at their reference level or at 0. "
+    shared = "Terms made from the same variable act together, so none alone is that variable's effect. "
+    return partners * any(len(term) > 1 for term in terms) + shared * (len(set(names)) < len(names))

@@ -168,3 +168,26 @@ def test_a_separated_levels_risk_difference_has_no_limits(from_counts):
 def test_subgroups_answer_no_other_question_than_the_one_asked(cleveland, formula, options, message):
     with pytest.raises(cs.CardiostatError, match=message):
         cs.subgroups(formula, cleveland, **options)
+
+
+def test_models_are_joined_however_an_interaction_is_written(cleveland):
+    fits = cs.glm("cad ~ cp * sex", cleveland), cs.glm("cad ~ sex * cp", cleveland)
+    both = cs.model_table(*fits)
+    wide = both.tidy().dropna(subset="estimate").pivot(index=["variable", "level"], columns="model", values="estimate")
+    assert wide["Model 1"].tolist() == pytest.approx(wide["Model 2"].tolist())
+    assert "reference level or at 0" in both.methods()
+    with pytest.raises(cs.CardiostatError, match="no model has"):
+        cs.model_table(*fits, per={"agee": 10})
+    with pytest.raises(cs.CardiostatError, match="title 'Model 2'"):
+        cs.model_table({"Model 2": fits[0]}, fits[1])
+
+
+def test_coefficients_that_are_no_effects_say_so(cleveland):
+    assert "or at 0" in cs.table2("cad ~ exang", cleveland, adjust=["age", "age:exang"]).methods()
+    assert "or at 0" not in cs.table2("cad ~ exang", cleveland, adjust=["age * sex"]).methods()
+    assert "act together" in cs.table2("cad ~ age + I(age^2)", cleveland).methods()
+    assert "act together" not in cs.table2("cad ~ age + sex", cleveland).methods()
+    assert "baselines, not odds ratios" in cs.glm("cad ~ cp - 1", cleveland).methods()
+    for options in ({"per": np.inf}, {"adjust": {"crude": ["sex"]}}):
+        with pytest.raises(cs.CardiostatError):
+            cs.table2("cad ~ age", cleveland, **options)
