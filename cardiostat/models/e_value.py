@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal
 
 import pandas as pd
@@ -84,15 +85,24 @@ class EValues(Result):
         return RenderedTable(headers, rows, "E-values", (self.methods(),))
 
 
+def _of_counts(result: Result) -> EValues:
+    """For the risk ratio of a 2×2 or a stratified analysis."""
+    tidy = result.tidy()
+    if "measure" not in tidy or not len(ratio := tidy[tidy["measure"] == "risk_ratio"]):
+        raise OptionError("e_value takes a ratio, a fit, a table of effects, or a 2×2 analysis with a risk ratio.")
+    effects = ratio.assign(variable=None, level=None, label="Risk ratio").reset_index(drop=True)
+    return EValues(effects[[*COLUMNS, "label"]], "RR", False)
+
+
 def e_value(
-    estimate: float | EffectTable | Fit,
-    conf_low: float = math.nan,
-    conf_high: float = math.nan,
+    estimate: float | Result,
+    conf_low: float | None = None,
+    conf_high: float | None = None,
     *,
     measure: Literal["RR", "OR", "HR"] = "RR",
     rare: bool | None = None,
 ) -> EValues:
-    """E-values for a published ratio, or for each effect in the last model of a table or a fit.
+    """E-values for a published ratio, a 2×2 analysis, or each effect in the last model of a table or a fit.
 
     An odds or hazard ratio needs ``rare``: is the outcome's risk under 15%? A table knows that from its counts.
     VanderWeele and Ding, Ann Intern Med 2017;167:268-274.
@@ -103,13 +113,22 @@ def e_value(
     """
     if isinstance(estimate, EffectTable | Fit):
         table = estimate.effects() if isinstance(estimate, Fit) else estimate
-        if not table.measure.ratio:
-            raise OptionError(f"E-values need a ratio, and this is a {table.measure.name}.")
+        if table.measure.symbol not in ("RR", "OR", "HR", "IRR"):
+            raise OptionError(f"E-values need a ratio of risks, odds or rates, and this is a {table.measure.name}.")
+        if isinstance(estimate, Fit) and not (estimate.model.terms and estimate.study.formula.intercept):
+            raise OptionError("E-values need a comparison. Fit a model with a predictor and the intercept.")
+        if table.matched and rare is None:
+            raise OptionError("Matched sets do not show how rare the outcome is. Pass rare=True or rare=False.")
         whole, records = table.glance().iloc[0], []
         for label, row, effect in table.estimates():
             records.append((row.variable, row.level, effect.estimate, effect.conf_low, effect.conf_high, label))
         is_rare = bool(whole["events"] < RARE * whole["n"]) if rare is None else rare
         return EValues(pd.DataFrame(records, columns=[*COLUMNS, "label"]), table.measure.symbol, is_rare)
+    if isinstance(estimate, Result):
+        return _of_counts(estimate)
+    conf_low, conf_high = (math.nan if limit is None else limit for limit in (conf_low, conf_high))
+    if odd := [value for value in (estimate, conf_low, conf_high) if not isinstance(value, Real)]:
+        raise OptionError(f"e_value takes a ratio and its limits as numbers, not {odd[0]!r}.")
     check_choice("measure", measure, ("RR", "OR", "HR"))
     if not estimate > 0 or conf_low > estimate or conf_high < estimate or conf_low < 0:
         raise OptionError(f"A ratio is above 0 and between its limits, unlike {estimate} ({conf_low} to {conf_high}).")

@@ -91,6 +91,7 @@ class EffectTable(Result):
     findings: tuple[Finding, ...]
     row_title: str = "Characteristic"
     tests_apart: str = ""
+    matched: bool = False  # if so, the design and not the risk sets the share of events
 
     def tidy(self) -> pd.DataFrame:
         """A reference level has no limits. A row with no level and no estimate tests its variable as a whole."""

@@ -145,7 +145,16 @@ class Fit(Result):
             baseline = self.tidy(measure.ratio).loc[0, ["estimate", "conf_low", "conf_high", "p_value"]]
             rows = [EffectRow("(Intercept)", None, "Baseline (intercept)", {"": Effect(counts_of(model), *baseline)})]
         caption = f"{sentence_case(measure.name)}s for {self.study.subject}"
-        return EffectTable(tuple(rows), ("",), measure, caption, self.methods(), model.method.conf_level, self.findings)
+        return EffectTable(
+            tuple(rows),
+            ("",),
+            measure,
+            caption,
+            self.methods(),
+            model.method.conf_level,
+            self.findings,
+            matched=bool(model.method.strata),
+        )
 
     def _table(self) -> Table:
         return self.effects().table()

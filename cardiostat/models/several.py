@@ -90,7 +90,14 @@ def model_table(*fits: Fit | Mapping[str, Fit], per: Per = None) -> EffectTable:
     description = " ".join((*[f"{name}s are from {next(iter(ways))}."] * (len(ways) == 1), *each, *statements)).strip()
     rows_ = tuple(row for rows in by_variable.values() for row in rows.values())
     return EffectTable(
-        rows_, tuple(titled), method.measure, f"{name}s for {subjects}", description, method.conf_level, tuple(findings)
+        rows_,
+        tuple(titled),
+        method.measure,
+        f"{name}s for {subjects}",
+        description,
+        method.conf_level,
+        tuple(findings),
+        matched=bool(list(titled.values())[-1].model.method.strata),
     )
 
 

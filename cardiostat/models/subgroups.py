@@ -169,4 +169,5 @@ def subgroups(
         gathered(findings),
         "Subgroup",
         "p for\ninteraction",
+        matched=bool(strata),
     )

@@ -182,4 +182,5 @@ def table2(
         (description + study.statement()).strip(),
         conf_level,
         gathered(findings),
+        matched=bool(strata),
     )

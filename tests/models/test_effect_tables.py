@@ -191,3 +191,13 @@ def test_coefficients_that_are_no_effects_say_so(cleveland):
     for options in ({"per": np.inf}, {"adjust": {"crude": ["sex"]}}):
         with pytest.raises(cs.CardiostatError):
             cs.table2("cad ~ age", cleveland, **options)
+
+
+def test_e_values_of_counts_and_of_what_has_none(cleveland):
+    assert cs.e_value(cs.two_by_two([[8, 12], [2, 18]])).tidy()["e_value"][0] == pytest.approx(4 + np.sqrt(12))
+    matched = cs.glm("cad ~ sex", cleveland.data.assign(set=np.arange(303) // 6), strata="set")
+    means = cs.glm("chol ~ sex", cleveland, family="gaussian", link="log")
+    for given in (matched, means, cs.glm("cad ~ 1", cleveland), cs.t_test("age ~ cad", cleveland), "1.5"):
+        with pytest.raises(cs.CardiostatError):
+            cs.e_value(given)
+    assert cs.e_value(matched, rare=True).rare
