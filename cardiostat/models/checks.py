@@ -1,7 +1,7 @@
 """Checks of a fitted model's assumptions."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -200,7 +200,9 @@ def check_model(fit: Fit) -> ModelChecks:
     model, rows, bends = fit.model, [], {}
     if model.method.binary:
         fewer, parameters = events_and_parameters(model)
-        ratio, separated = fewer / max(parameters, 1), int(model.fit.separated.sum())
+        # Firth's estimates are finite even then, but they rest on the penalty.
+        plain = replace(model, method=replace(model.method, firth=False)) if model.method.firth else model
+        ratio, separated = fewer / max(parameters, 1), int(plain.fit.separated.sum())
         rows.append({"check": "events_per_parameter", "value": ratio, "ok": ratio >= ENOUGH_EVENTS})
         rows.append({"check": "separation", "value": separated, "ok": not separated})
     rows += _inflation(model)

@@ -1,6 +1,8 @@
 """The effect of a measurement along its range."""
 
+import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,8 +15,10 @@ from cardiostat.core.result import Result
 from cardiostat.core.table import Row, Table, cell, header
 from cardiostat.core.words import sentence_case
 from cardiostat.data.column import Column
+from cardiostat.data.formula.syntax import names_in
 from cardiostat.models import counterfactual, nested
 from cardiostat.models.effects import effect_parts
+from cardiostat.models.method import RD
 from cardiostat.models.model import Model
 from cardiostat.tables.rendered import RenderedTable
 
@@ -52,7 +56,7 @@ class EffectCurve(Result):
 
     def glance(self) -> pd.DataFrame:
         name, model = self.column.name, self.model
-        nodes = set(nested.curve_nodes(model, name))
+        nodes = {node for term in model.terms for node in term if name in names_in(node)}
         overall = nested.compare(model, model.with_terms(term for term in model.terms if nodes.isdisjoint(term)))
         bend = nested.nonlinearity(model, name)
         row = {"variable": name, "reference": self.reference, "p_overall": overall.p_value}
@@ -92,7 +96,10 @@ class EffectCurve(Result):
             )
             for p, (value, *effect) in zip(percentiles, points, strict=True)
         )
-        titles = ("Percentile", f"{method.measure.symbol} ({level_percent(method.conf_level)} CI)")
+        titles = (
+            "Percentile",
+            f"{method.measure.symbol}{', %' * (method.measure == RD)} ({level_percent(method.conf_level)} CI)",
+        )
         headers = (header(self.column.variable.title_with_unit, align="left"), *map(header, titles))
         return RenderedTable(headers, rows, self._caption(), (f"{self._tests()}. {self.methods()}",))
 
@@ -113,6 +120,8 @@ def effect_curve(
     name = model.frame.scope.names.get(name)
     if not nested.curve_nodes(model, name):
         raise OptionError(f"'{name}' is no continuous term of {model.frame.formula.text}. Add it, as in ns({name}, 3).")
+    if reference is not None and not (isinstance(reference, Real) and math.isfinite(reference)):
+        raise OptionError(f"reference= takes a value of '{name}', not {reference!r}.")
     column = model.frame.column(name, "continuous")
     return EffectCurve(
         model, column, float(np.median(column.values) if reference is None else reference), subject, findings

@@ -201,3 +201,17 @@ def test_e_values_of_counts_and_of_what_has_none(cleveland):
         with pytest.raises(cs.CardiostatError):
             cs.e_value(given)
     assert cs.e_value(matched, rare=True).rare
+
+
+def test_a_curve_tests_all_that_it_draws(cleveland):
+    fit = cs.glm("cad ~ age + I(age > 60)", cleveland)
+    assert fit.curve("age").glance()["p_overall"][0] == pytest.approx(0.0002231842356)
+    assert "RD, %" in str(cs.glm("cad ~ age", cleveland, link="identity").curve("age"))
+    with pytest.raises(cs.CardiostatError, match="reference="):
+        fit.curve("age", reference="median")
+
+
+def test_firths_method_does_not_hide_separation(from_counts):
+    data = from_counts("shock event", (1, 1, 8), (0, 1, 10), (0, 0, 22))
+    checks = cs.check_model(cs.glm("event ~ shock", data, method="firth")).tidy().set_index("check")
+    assert checks.loc["separation", "value"] == 1
