@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from cardiostat.core.arrays import Array
@@ -18,6 +19,7 @@ from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.terms import read_formula
 from cardiostat.data.outcome import as_outcome, read_response
 from cardiostat.data.scope import Scope
+from cardiostat.data.variable import Variable, level_text
 from cardiostat.describe.measures import Measured, Measures
 from cardiostat.describe.samples import as_counts, complete
 from cardiostat.stats import contingency, fisher, fourfold
@@ -43,6 +45,28 @@ class _Tables:
         return f"{word} is {self.exposed}, against {self.unexposed}. The event is {self.event}."
 
 
+def _is_labelled(frame: pd.DataFrame) -> bool:
+    return not any(isinstance(axis, pd.RangeIndex) and axis.name is None for axis in frame.axes)
+
+
+def _lead(labels: pd.Index, given: object) -> tuple[list[int], str, str]:
+    """The order that puts an axis's marked level first, with a phrase for that level and for the other."""
+    variable = Variable(str(labels.name or "the table"), levels=tuple(map(level_text, labels)))
+    marked = (variable.known_event() or variable.levels[0]) if given is None else variable.level(given)
+    first = variable.levels.index(marked)
+    return [first, 1 - first], f"{labels.name} = {marked}" if labels.name else marked, variable.levels[1 - first]
+
+
+def _by_labels(frames: list[Any], counts: Array, event: object, exposed: object) -> _Tables:
+    """pandas' crosstab puts no before yes, which by position would turn both exposure and event round."""
+    first = frames[0]
+    if not all(frame.index.equals(first.index) and frame.columns.equals(first.columns) for frame in frames):
+        raise DataError("The strata's tables have different labels. Give them the same, in the same order.")
+    (rows, chosen, other), (columns, outcome, _) = _lead(first.index, exposed), _lead(first.columns, event)
+    strata = tuple(f"Stratum {number + 1}" for number in range(len(counts)))
+    return _Tables(counts[:, rows][:, :, columns], strata, chosen, other, outcome)
+
+
 def _read(
     source: str | ArrayLike, data: Data | None, event: object, exposed: object, option: str, stratified: bool = False
 ) -> _Tables:
@@ -53,6 +77,14 @@ def _read(
                 f"The counts must be 2×2, as [[a, b], [c, d]], not {'×'.join(map(str, counts.shape[-2:]))}."
             )
         counts = counts.reshape(-1, 2, 2)
+        frames = list(source) if stratified and isinstance(source, list | tuple) else [source]
+        if all(isinstance(frame, pd.DataFrame) and _is_labelled(frame) for frame in frames):
+            return _by_labels(frames, counts, event, exposed)
+        if event is not None or exposed is not None:
+            raise OptionError(
+                f"Bare counts have no levels for event= or {option}= to name. "
+                f"Put the {option} in the first row and the event in the first column."
+            )
         return _Tables(counts, tuple(f"Stratum {number + 1}" for number in range(len(counts))))
     scope = Scope(data)
     formula = read_formula(source, scope, grouped=stratified)
@@ -69,7 +101,9 @@ def _read(
             f"Either of {quoted(x.levels)} in '{x.name}' could be a positive test. "
             f'Pass positive="{x.levels[0]}" or positive="{x.levels[1]}".'
         )
-    default = x.variable.known_event() or next(level for level in x.levels if level != reference_level(x.variable))
+    # A declared reference decides the exposure, as it does in a model.
+    known = x.variable.known_event() if option == "positive" or x.variable.reference is None else None
+    default = known or next(level for level in x.levels if level != reference_level(x.variable))
     chosen = default if exposed is None else x.variable.level(exposed)
     if wrong := [group.name for group in groups if not group.is_factor]:
         raise DataError(f"{quoted(wrong)} makes no strata. Band it with cut(), or write factor() around it.")

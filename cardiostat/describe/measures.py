@@ -6,9 +6,19 @@ from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
-from cardiostat.core.errors import OptionError
+from cardiostat.core.errors import OptionError, check_choice
 from cardiostat.core.finding import Finding
-from cardiostat.core.numbers import Interval, Number, Part, PValue, Ratio, level_percent, phrase, with_interval
+from cardiostat.core.numbers import (
+    Interval,
+    Number,
+    Part,
+    PValue,
+    Ratio,
+    decimals_for,
+    level_percent,
+    phrase,
+    with_interval,
+)
 from cardiostat.core.result import Result
 from cardiostat.core.table import Cell, Row, Table, cell, header
 from cardiostat.core.words import sentence_case
@@ -31,7 +41,9 @@ class Measured:
     def parts(self) -> tuple[Part, ...]:
         estimate, low, high = self.numbers.estimate, self.numbers.conf_low, self.numbers.conf_high
         if self.form == "percent":
-            return with_interval(100 * estimate, 100 * low, 100 * high, 1)
+            # Enough decimals that a rare outcome's risk never prints as 0.0.
+            size = 100 * max(abs(low), abs(high))
+            return with_interval(100 * estimate, 100 * low, 100 * high, decimals_for(size, 2, 1))
         if self.form != "nnt":
             return with_interval(estimate, low, high, ratio=True) if self.form == "ratio" else ()
         if low > 0 < high:
@@ -58,6 +70,7 @@ class Measures(Result):
 
     def __getitem__(self, key: str) -> float:
         """One measure's estimate."""
+        check_choice("The measure", key, (row.key for row in self.rows))
         return float(self.tidy().set_index("measure")["estimate"][key])
 
     def tidy(self) -> pd.DataFrame:
@@ -84,6 +97,8 @@ class Measures(Result):
         tested, rows = any(not math.isnan(row.numbers.p_value) for row in self.rows), []
         for row in self.rows:
             note, p = row.numbers.method and f"{sentence_case(row.numbers.method)}.", row.numbers.p_value
+            if row.form == "ratio" and not math.isnan(row.numbers.estimate) and math.isnan(row.numbers.conf_low):
+                note = "An empty cell leaves this ratio without limits."
             p_cell = Cell() if math.isnan(p) else cell(PValue(p), note=note if row.form == "test" else None)
             estimate = cell(*row.parts(), note=None if row.form == "test" else note)
             rows.append(Row((cell(row.label), cell(row.counts), estimate, *[p_cell] * tested), key=(row.key,)))

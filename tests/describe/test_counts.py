@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from statsmodels.stats.contingency_tables import StratifiedTable
 
@@ -67,3 +68,28 @@ def test_published_counts_and_summaries(cleveland):
     assert cs.chisq_test([10, 30]).statistic == 10
     with pytest.raises(cs.DataError, match="no count"):
         cs.chisq_test([[43.9, 56.1], [18, 82]])
+
+
+def test_a_crosstab_is_read_by_its_labels(two_by_two):
+    table = pd.crosstab(two_by_two["exposed"], two_by_two["event"])
+    assert cs.two_by_two(table)["risk_ratio"] == pytest.approx(12 / 5)
+    assert "Exposed is exposed = 1, against 0. The event is event = 1." in cs.two_by_two(table).methods()
+    assert cs.two_by_two(table, exposed=0)["risk_ratio"] == pytest.approx(5 / 12)
+    assert cs.diagnostic_accuracy(table)["sensitivity"] == pytest.approx(12 / 17)
+    assert cs.mantelhaen_test([table, table])["risk_ratio"] == pytest.approx(12 / 5)
+    for labels in ({}, {"index": ["drug", "placebo"], "columns": ["died", "lived"]}):
+        assert cs.two_by_two(pd.DataFrame([[8, 12], [2, 18]], **labels))["risk_ratio"] == pytest.approx(4)
+    with pytest.raises(cs.CardiostatError, match="no levels"):
+        cs.two_by_two([[8, 12], [2, 18]], exposed=0)
+
+
+def test_a_declared_reference_decides_the_exposure(cleveland):
+    result = cs.two_by_two('cad ~ relevel(exang, "yes")', cleveland)
+    assert result["risk_ratio"] == pytest.approx((63 / 204) / (76 / 99))
+
+
+def test_rare_risks_and_missing_limits_print_truly():
+    assert "0.007 (0.003 to 0.013)" in str(cs.two_by_two([[8, 120_000], [2, 180_000]]))
+    assert "without limits" in str(cs.diagnostic_accuracy([[10, 0], [3, 20]]))
+    with pytest.raises(cs.CardiostatError, match="risk_ratio"):
+        cs.two_by_two([[8, 12], [2, 18]])["rr"]
