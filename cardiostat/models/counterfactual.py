@@ -60,7 +60,7 @@ def risk_difference(model: Model, exposed: Array, unexposed: Array) -> Estimates
         difference, gradient = difference + sign * risk.mean(), gradient + sign * x @ (risk * (1 - risk)) / len(risk)
     if (exposed[model.fit.aliased] != unexposed[model.fit.aliased]).any():
         difference = np.nan
-    variance = gradient @ model.covariance @ gradient
+    variance = float(gradient @ model.covariance @ gradient)
     # A separated level's risk is 0 or 1, which the delta method would take as known exactly.
     if model.fit.unbounded((exposed - unexposed).T).all() or model.lacks_error(gradient[None])[0]:
         variance = np.nan

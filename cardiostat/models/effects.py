@@ -36,7 +36,7 @@ Counts = tuple[float, float]  # rows, and events (NaN where the outcome is no ev
 
 @dataclass(frozen=True)
 class Effect:
-    """``note`` explains the p-value, and ``reason`` why there is no estimate."""
+    """``note`` explains the p-value, and ``reason`` why there is no estimate, or no limits."""
 
     counts: Counts
     estimate: float = math.nan
@@ -137,7 +137,7 @@ class EffectTable(Result):
             return cell("Reference")
         if math.isnan(effect.estimate):
             return cell(NO_VALUE, note=effect.reason)
-        return cell(*effect_parts(self.measure, effect.estimate, effect.conf_low, effect.conf_high))
+        return cell(*effect_parts(self.measure, effect.estimate, effect.conf_low, effect.conf_high), note=effect.reason)
 
     def _columns(self, models: Sequence[str]) -> list[tuple[Header, list[Cell]]]:
         """Every column but the labels."""

@@ -94,7 +94,10 @@ class RowMaker:
             return Effect(counts, reason="No finite estimate: separated, or aliased with other terms.")
         with np.errstate(over="ignore"):
             estimate, low, high = np.exp(values) if model.method.measure.ratio and not self.standardise else values
-        return Effect(counts, estimate, low, high, found.p_value[index])
+        reason = (
+            "No limits: the rows behind this estimate are too few, or share one outcome." if math.isnan(low) else None
+        )
+        return Effect(counts, estimate, low, high, found.p_value[index], reason=reason)
 
     def _each(self, make: Callable[[Model], Effect | None]) -> dict[str, Effect]:
         return {key: effect for key, model in self.models.items() if (effect := make(model))}

@@ -142,6 +142,7 @@ def test_no_robust_error_rests_on_one_patient(from_counts):
     assert c.estimate == pytest.approx(1 / 0.3)
     assert np.isnan([whole.p_value, c.conf_low, c.p_value]).all()
     assert "No robust error for 'dose = c'" in " ".join(map(str, table.findings))
+    assert "No limits" in str(table)
 
 
 def test_no_robust_error_rests_on_one_cluster(cleveland):
