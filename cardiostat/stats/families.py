@@ -57,7 +57,9 @@ class FamilyProblem:
     def evaluate(self, coefficients: Array) -> newton.Derivatives:
         family, parts = self.family.statsmodels(), []
         with np.errstate(all="ignore"):
-            for eta in coefficients @ self.x + self.offset:
+            etas = coefficients @ self.x + self.offset
+            # A mean that underflows to 0 would make the deviance undefined.
+            for eta in np.maximum(etas, -600) if self.family.link == "log" else etas:
                 multiplier, weight = (part * self.weights for part in self.family.working(eta, self.y))
                 deviance = family.deviance(self.y, self.family.mean(eta), self.weights)
                 parts.append((deviance, self.x @ multiplier, (self.x * weight) @ self.x.T))
@@ -84,21 +86,36 @@ def fit_family(
     usual_weight = (
         1.0 if family.name == "binomial" or family == Family("poisson", "log") else size ** powers[family.link]
     )
-    failure = f"The {family.name} model with the {family.link} link has no valid fit to these data. "
-    failure += 'Use the default link; for risks, use table2 with measure="RR" or measure="RD".'
+    problem = FamilyProblem(basis.columns, y, shift, weights, family)
+    canonical = _FAMILIES[family.name] == "Poisson" and family.link == "log"
+
+    def is_peak(theta: Array) -> bool:
+        with np.errstate(all="ignore"):
+            mean = family.mean(theta @ basis.columns + shift)
+        impossible = family.name != "gaussian" and (mean.min() < 0 or (family.name == "binomial" and mean.max() > 1))
+        (deviance,), (score,), (information,) = problem.evaluate(theta[None])
+        if impossible or not (np.isfinite(deviance) and np.isfinite(information).all()):
+            return False
+        return bool(abs(score @ np.linalg.lstsq(information, score)[0]) < 1e-6 * (small + deviance))
+
     try:
         # statsmodels warns of separation and of its domain; both are judged below.
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             model = GLM(y, basis.columns.T, family.statsmodels(), offset=shift, var_weights=weights, hasconst=intercept)
             theta = model.fit(start, maxiter=200, tol=1e-14 * small, rtol=1e-13, scale=1.0).params
-    except (ValueError, np.linalg.LinAlgError) as error:
-        raise DataError(failure) from error
-    problem = FamilyProblem(basis.columns, y, shift, weights, family)
-    mean = family.mean(theta @ basis.columns + shift)
-    impossible = family.name != "gaussian" and (mean.min() < 0 or (family.name == "binomial" and mean.max() > 1))
-    (deviance,), (score,), (information,) = problem.evaluate(theta[None])
-    if impossible or not abs(score @ np.linalg.lstsq(information, score)[0]) < 1e-6 * (small + deviance):
-        raise DataError(failure)
+    except (ValueError, np.linalg.LinAlgError):
+        theta = np.full(len(basis.columns), np.nan)
+    if canonical and not is_peak(theta):
+        # Under separation statsmodels runs on until the means underflow. Our solver stops once it only drifts.
+        first = np.eye(len(basis.columns))[:1] * intercept * (np.log(size) - shift.mean())
+        theta = newton.fit(problem, first).coefficients[0]
+    if not is_peak(theta):
+        other_link = 'Use the default link; for risks, use table2 with measure="RR" or measure="RD".'
+        raise DataError(
+            f"The {family.name} model with the {family.link} link has no valid fit to these data. "
+            + ("Use fewer terms, or merge rare levels." if canonical else other_link)
+        )
+    (deviance,), _, (information,) = problem.evaluate(theta[None])
     return from_information(
         basis,
         theta,

@@ -106,3 +106,12 @@ def test_predictions_that_the_data_do_not_fix_are_missing(from_counts):
 def test_a_conditional_bic_counts_cases(cleveland):
     fit = cs.glm("cad ~ age + sex", cleveland.data.assign(set=np.arange(303) // 6), strata="set")
     assert fit.glance()["bic"][0] == pytest.approx(226.9507526)
+
+
+@pytest.mark.parametrize("gap", [0.5, 0.05, 0.01])
+def test_a_separated_poisson_model_keeps_its_other_estimates(gap):
+    """Every event has x = 0, where the risks are 1/4 and 2/4."""
+    x = [0] * 8 + [gap, 1, 2, 3, 5, 8]
+    data = pd.DataFrame({"x": x, "g": [0, 1] * 7, "y": [1, 1, 0, 1] + [0] * 10})
+    tidy = cs.glm("y ~ x + g", data, family="poisson", continuous="x").tidy(exponentiate=True)
+    assert tidy["estimate"].tolist() == pytest.approx([0.25, np.nan, 2], nan_ok=True)
