@@ -45,12 +45,18 @@ class _Tables:
         return f"{word} is {self.exposed}, against {self.unexposed}. The event is {self.event}."
 
 
+def _is_bare(labels: pd.Index) -> bool:
+    return (isinstance(labels, pd.RangeIndex) and labels.name is None) or not labels.is_unique
+
+
 def _is_labelled(frame: pd.DataFrame) -> bool:
-    return not any(isinstance(axis, pd.RangeIndex) and axis.name is None for axis in frame.axes)
+    return not all(map(_is_bare, frame.axes))
 
 
-def _lead(labels: pd.Index, given: object) -> tuple[list[int], str, str]:
+def _lead(labels: pd.Index, given: object, side: str) -> tuple[list[int], str, str]:
     """The order that puts an axis's marked level first, with a phrase for that level and for the other."""
+    if _is_bare(labels):
+        labels = pd.Index([f"the first {side}", f"the second {side}"])
     variable = Variable(str(labels.name or "the table"), levels=tuple(map(level_text, labels)))
     marked = (variable.known_event() or variable.levels[0]) if given is None else variable.level(given)
     first = variable.levels.index(marked)
@@ -62,7 +68,10 @@ def _by_labels(frames: list[Any], counts: Array, event: object, exposed: object)
     first = frames[0]
     if not all(frame.index.equals(first.index) and frame.columns.equals(first.columns) for frame in frames):
         raise DataError("The strata's tables have different labels. Give them the same, in the same order.")
-    (rows, chosen, other), (columns, outcome, _) = _lead(first.index, exposed), _lead(first.columns, event)
+    (rows, chosen, other), (columns, outcome, _) = (
+        _lead(first.index, exposed, "row"),
+        _lead(first.columns, event, "column"),
+    )
     strata = tuple(f"Stratum {number + 1}" for number in range(len(counts)))
     return _Tables(counts[:, rows][:, :, columns], strata, chosen, other, outcome)
 

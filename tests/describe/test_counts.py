@@ -79,6 +79,7 @@ def test_a_crosstab_is_read_by_its_labels(two_by_two):
     assert cs.mantelhaen_test([table, table])["risk_ratio"] == pytest.approx(12 / 5)
     for labels in ({}, {"index": ["drug", "placebo"], "columns": ["died", "lived"]}):
         assert cs.two_by_two(pd.DataFrame([[8, 12], [2, 18]], **labels))["risk_ratio"] == pytest.approx(4)
+    assert cs.two_by_two(pd.DataFrame([[12, 8], [18, 2]], columns=["no", "yes"]))["risk_ratio"] == pytest.approx(4)
     with pytest.raises(cs.CardiostatError, match="no levels"):
         cs.two_by_two([[8, 12], [2, 18]], exposed=0)
 
