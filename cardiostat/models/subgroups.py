@@ -16,7 +16,7 @@ from cardiostat.data.formula.syntax import Node, names_in
 from cardiostat.data.formula.terms import read_terms
 from cardiostat.data.scope import Scope, Several
 from cardiostat.models import nested
-from cardiostat.models.effects import Effect, EffectRow, EffectTable
+from cardiostat.models.effects import Counts, Effect, EffectRow, EffectTable
 from cardiostat.models.method import CI, Estimator, FamilyName, Robust
 from cardiostat.models.model import Model
 from cardiostat.models.study import Study
@@ -106,16 +106,20 @@ def subgroups(
         units = dict.fromkeys((node.text, *names_in(node)), step)
     findings = [*scope.cohort.findings, *model_findings(whole)]
 
+    def tally(members: Array) -> Counts:
+        used = members & whole.frame.used()
+        return int(used.sum()), int(study.outcome.y[used].sum()) if study.outcome else math.nan
+
     def within(members: Array, name: str, level: str) -> EffectRow:
         try:
             model = study.model(among=members)
             findings.extend(f for f in model_findings(model) if f.code in ("few-events", "few-clusters"))
             row = _row(model, node, units, standardise)
         except DataError as error:
-            y = study.outcome.y[members & whole.frame.used()] if study.outcome else None
-            counts = (int((members & whole.frame.used()).sum()), math.nan if y is None else int(y.sum()))
-            row = EffectRow(name, level, level, {MODEL: Effect(counts, reason=str(error))})
-        return replace(row, variable=name, level=level, label=level, indent=1)
+            row = EffectRow(name, level, level, {MODEL: Effect(tally(members), reason=str(error))})
+        # A subgroup with no estimate still shows its counts, which tell why.
+        arms = row.arms or {arm: tally(members & (exposure.values == i)) for i, arm in enumerate(exposure.levels)}
+        return replace(row, variable=name, level=level, label=level, indent=1, arms=arms)
 
     rows = [replace(_row(whole, node, units, standardise), variable="Overall", level=None, label="Overall", indent=0)]
     if any(len(term) > 1 for term in read_terms(by, scope)):
@@ -130,8 +134,7 @@ def subgroups(
                 f"'{column.name}' does not make 2 to {MOST_SUBGROUPS} subgroups. Write a condition, "
                 'as in "age >= 65", or use cut().'
             )
-        test, used = _interaction(study, node, group, standardise), whole.frame.used() & ~column.missing()
-        counts = (int(used.sum()), int(study.outcome.y[used].sum()) if study.outcome else math.nan)
+        test, counts = _interaction(study, node, group, standardise), tally(~column.missing())
         effect = Effect(
             counts, p_value=test.p_value, note=f"{sentence_case(test.method)} of the interaction, on the scale shown."
         )

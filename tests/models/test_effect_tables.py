@@ -216,3 +216,10 @@ def test_firths_method_does_not_hide_separation(from_counts):
     data = from_counts("shock event", (1, 1, 8), (0, 1, 10), (0, 0, 22))
     checks = cs.check_model(cs.glm("event ~ shock", data, method="firth")).tidy().set_index("check")
     assert checks.loc["separation", "value"] == 1
+
+
+def test_a_subgroup_without_events_keeps_its_counts(from_counts):
+    cells = (("a", 1, 1, 6), ("a", 1, 0, 14), ("a", 0, 1, 3), ("a", 0, 0, 17), ("b", 1, 0, 7), ("b", 0, 0, 9))
+    shown = str(cs.subgroups("y ~ x", from_counts("g x y", *cells), by="g"))
+    assert "0/7" in shown
+    assert "0/9" in shown
