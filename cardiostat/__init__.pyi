@@ -45,6 +45,7 @@ from .describe.pictures import (
     plot_violin as plot_violin,
 )
 from .describe.ranking import rank_features as rank_features
+from .describe.roc import roc as roc, roc_test as roc_test
 from .describe.table1 import table1 as table1
 from .models.checks import check_model as check_model
 from .models.e_value import e_value as e_value
@@ -53,7 +54,18 @@ from .models.several import anova as anova, model_table as model_table
 from .models.subgroups import subgroups as subgroups
 from .models.table2 import table2 as table2
 from .predict.comparison import compare_models as compare_models
-from .predict.resampling import vfold as vfold
+from .predict.explanation import explain as explain
+from .predict.learners import learner as learner
+from .predict.predictor import fit_model as fit_model
+from .predict.recipe import Recipe as Recipe, recipe as recipe
+from .predict.resampling import (
+    bootstraps as bootstraps,
+    holdout as holdout,
+    leave_site_out as leave_site_out,
+    vfold as vfold,
+)
+from .predict.sample_size import sample_size as sample_size
+from .predict.validation import validate as validate
 from .report.analysis import analyze as analyze
 from .report.document import Report as Report, report as report
 from .stats.multiplicity import p_adjust as p_adjust

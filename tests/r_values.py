@@ -40,3 +40,14 @@ def numbers(values):
 
 def agree(ours, theirs, what="", rtol=TOLERANCE, atol=1e-12):
     np.testing.assert_allclose(np.ravel(ours).astype(float), numbers(theirs), rtol=rtol, atol=atol, err_msg=what)
+
+
+def shared_case(name):
+    return json.loads((SHARED / "cases" / f"{name}.json").read_text())
+
+
+def hospital(file):
+    """One of the other three UCI hospitals, under the embedded cohort's codebook."""
+    book = cs.datasets.cleveland().codebook
+    names = [*list(book)[:-1], "num"]
+    return cs.read_data(SHARED / "data/uci-heart" / file, names=names, na=["-9"], codebook=book).derive(cad="num > 0")

@@ -9,6 +9,8 @@ import cardiostat as cs
 
 TEST = "estimate conf_low conf_high statistic df p_value n method"
 EFFECTS = "variable level model estimate conf_low conf_high p_value n events"
+METRICS = "model metric estimate conf_low conf_high"
+IMPORTANCE = "variable importance conf_low conf_high cohens_d rank"
 MEASURES = f"measure {TEST}"
 RESULTS = {
     "subgroups": (lambda d: cs.subgroups("cad ~ exang + age", d, by=["sex", "thal"]), EFFECTS),
@@ -40,8 +42,22 @@ RESULTS = {
     "table2": (lambda d: cs.table2("cad ~ age * sex + thal", d), EFFECTS),
     "compare_models": (
         lambda d: cs.compare_models("cad ~ .", d, models=["logistic"]),
-        "model metric estimate conf_low conf_high",
+        METRICS,
     ),
+    "differences": (
+        lambda d: cs.compare_models("cad ~ .", d, models=["logistic", "tree"], expert="exang").differences(),
+        "model reference metric estimate conf_low conf_high p_value",
+    ),
+    "performance by subgroup": (
+        lambda d: cs.compare_models("cad ~ .", d, models="logistic").subgroups(["restecg", "thal"]),
+        f"{METRICS} variable level n events",
+    ),
+    "validate": (lambda d: cs.validate("cad ~ age + thal", d, resamples=20), METRICS),
+    "external validation": (lambda d: cs.validate(cs.glm("cad ~ age + ca", d[:200]), newdata=d[200:]), METRICS),
+    "fit_model": (lambda d: cs.fit_model("cad ~ .", d), "term variable estimate"),
+    "permutation": (lambda d: cs.explain("cad ~ age + thal", d), IMPORTANCE),
+    "shap": (lambda d: cs.explain("cad ~ .", d, method="shap"), IMPORTANCE),
+    "sample_size": (lambda d: cs.sample_size(parameters=9, prevalence=0.2), "criterion n events events_per_parameter"),
     **{
         name: (lambda d, name=name, formula=formula: getattr(cs, name)(formula, d), TEST)
         for formula, names in {
@@ -49,6 +65,8 @@ RESULTS = {
             "age ~ thal": "oneway_test kruskal_test",
             "exang ~ cad": "chisq_test fisher_test cramers_v mcnemar_test",
             "age ~ chol": "cor_test",
+            "cad ~ age": "roc",
+            "cad ~ age + chol": "roc_test",
         }.items()
         for name in names.split()
     },

@@ -1,6 +1,9 @@
 """Independent tasks over the cores, in order, with progress."""
 
+import math
+import multiprocessing
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -8,34 +11,52 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
+from cardiostat.core.errors import check_count
 from cardiostat.core.progress import progress
 
 T = TypeVar("T")
 MOST_THREADS = 8
 MANY_ROWS = 50_000  # from which a column is worth a thread
-WORTH_WORKERS = 4.0  # seconds of work that repay starting other processes
+# Seconds of work that repay starting other processes, and sending work to those that are waiting.
+WORTH_STARTING, WORTH_SENDING = 3.0, 0.15
+
+
+def _alone(function: Callable[..., T], task: tuple[Any, ...]) -> T:
+    """BLAS's sums depend on its number of threads, which must therefore not depend on the number of workers."""
+    with _native_pools().limit(limits=1):
+        return function(*task)
+
+
+def _workers_wait() -> bool:
+    return any(child.name.startswith("LokyProcess") for child in multiprocessing.active_children())
 
 
 def run_tasks(
-    function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], description: str, workers: int | None
+    function: Callable[..., T],
+    tasks: Sequence[tuple[Any, ...]],
+    description: str,
+    workers: int | None,
+    seconds_each: float = 0.0,
 ) -> list[T]:
-    """With ``workers=None``, start here, and use every core once the pace shows that it pays."""
+    """With ``workers=None``, work here until the pace, or the guess ``seconds_each``, shows that other cores pay."""
+    if workers is not None and workers != -1:
+        check_count("workers", workers)
 
     def results() -> Iterator[T]:
-        done, start = 0, time.monotonic()
-        while done < len(tasks) and workers in (None, 1):
-            yield function(*tasks[done])
-            done += 1
-            if done == 1 and time.monotonic() - start < 2:  # the first task also pays for imports
-                start = time.monotonic()
-            elif (
-                workers is None and (time.monotonic() - start) / max(done - 1, 1) * (len(tasks) - done) > WORTH_WORKERS
-            ):
-                break
+        done, pace = 0, seconds_each
+        worth = math.inf if cores() < 2 else WORTH_SENDING if _workers_wait() else WORTH_STARTING
+        while done < len(tasks) and (
+            workers == 1 or (workers is None and (pace * (len(tasks) - done) < worth or done == len(tasks) - 1))
+        ):
+            start, modules = time.monotonic(), len(sys.modules)
+            yield _alone(function, tasks[done])
+            done, took = done + 1, time.monotonic() - start
+            pace = took if len(sys.modules) == modules else max(pace, took - 1.5)  # imports are paid only once
         if done < len(tasks):
             from joblib import Parallel, delayed
 
-            yield from Parallel(workers or -1, return_as="generator")(delayed(function)(*task) for task in tasks[done:])
+            jobs = (delayed(_alone)(function, task) for task in tasks[done:])
+            yield from Parallel(workers or -1, return_as="generator")(jobs)
 
     return list(progress(results(), len(tasks), description))
 
@@ -45,10 +66,14 @@ def cores() -> int:
 
 
 @cache
-def _native_pools() -> Any:
+def _controller(*loaded: bool) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
+
+
+def _native_pools() -> Any:
+    return _controller("scipy.linalg" in sys.modules, "sklearn" in sys.modules)  # each brings a pool of its own
 
 
 def in_threads(function: Callable[[Any], T], items: Sequence[Any], worthwhile: bool = True) -> list[T]:

@@ -42,7 +42,10 @@ class Result(ABC):
 
     def table(self, style: str | Style = "default") -> Table:
         """The result as a table, with its findings as footnotes."""
-        return replace(self._table(), findings=self.findings, style=get_style(style))
+        return self.finished(self._table(), style)
+
+    def finished(self, table: Table, style: str | Style = "default") -> Table:
+        return replace(table, findings=self.findings, style=get_style(style))
 
     def save(self, path: PathLike, style: str | Style = "default") -> Path:
         """Write the table in the format that the path's suffix names."""

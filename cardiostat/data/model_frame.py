@@ -21,7 +21,7 @@ from cardiostat.data.formula.values import Curve
 from cardiostat.data.frames import Names
 from cardiostat.data.outcome import read_response
 from cardiostat.data.scope import Scope
-from cardiostat.data.variable import Variable
+from cardiostat.data.variable import EVENT_WORDS, NO_EVENT_WORDS, Variable
 
 Values = dict[Node, Column | Curve]
 
@@ -50,6 +50,10 @@ class NewData:
         column = encode(self.cohort.data[found], replace(entry, missing=(*entry.missing, *own.missing)))
         if column.variable.kind == "non-numeric":
             raise DataError(column.variable.findings[0].message)
+        if entry.is_yes_no and len(column.levels) > 2:  # True, 1 and yes are one answer
+            words = EVENT_WORDS | NO_EVENT_WORDS
+            meant = [entry.level(level) if level.casefold() in words else level for level in column.levels]
+            column = Column(column.variable, column.per_level(list(map(column.levels.index, meant)), -1))
         return column
 
 

@@ -69,15 +69,22 @@ def _violin(axes: Axes, groups: Groups) -> None:
     _box(axes, groups, width=0.09, dots=False)
 
 
+def swarm_places(ordered: Array, step: float) -> Array:
+    """How many dots to the side each value stands, in rows ``step`` apart."""
+    _, first, row, counts = np.unique(
+        np.round(ordered / step), return_index=True, return_inverse=True, return_counts=True
+    )
+    place = np.arange(len(ordered)) - first[row]
+    # Within a row, values alternate to the two sides, so that the swarm does not lean.
+    return np.where(place % 2, -1, 1) * ((place + 1) // 2) + (counts[row] % 2 == 0) / 2
+
+
 def _swarm(axes: Axes, groups: Groups) -> None:
     dots = [_thinned(own, MOST_DOTS) for own in groups]
     step = np.ptp(np.concatenate(dots)) / 45 or 1.0
-    rows = [np.unique(np.round(own / step), return_index=True, return_inverse=True, return_counts=True) for own in dots]
-    spacing = min(0.03 * len(groups), 0.85 / max(counts.max(initial=1) for *_, counts in rows))
-    for index, (own, (_, first, row, counts)) in enumerate(zip(dots, rows, strict=True)):
-        place = np.arange(len(own)) - first[row]
-        # Within a row, values alternate to the two sides, so that the swarm does not lean.
-        side = np.where(place % 2, -1, 1) * ((place + 1) // 2) + (counts[row] % 2 == 0) / 2
+    sides = [swarm_places(own, step) for own in dots]
+    spacing = min(0.03 * len(groups), 0.85 / (2 * max(side.max(initial=0) for side in sides) + 1))
+    for index, (own, side) in enumerate(zip(dots, sides, strict=True)):
         axes.plot(index + spacing * side, own, "o", color=colour(index), markersize=2, markeredgewidth=0)
         if len(own):
             axes.hlines(np.median(groups[index]), index - 0.3, index + 0.3, "black", linewidth=1.0, zorder=3)

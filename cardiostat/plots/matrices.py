@@ -1,13 +1,14 @@
 """Heat maps: correlations, and patterns of missing values."""
 
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.numbers import round_half_up
-from cardiostat.plots.figure import COLOURS, Figure, new_figure, styled, text_inches
+from cardiostat.plots.figure import COLOURS, Figure, new_figure, panels, styled, text_inches
 
 MOST_PRINTED = 18  # variables up to which each cell shows its number
 
@@ -57,4 +58,25 @@ def pattern_plot(missing: Array, variables: Sequence[str], patterns: Sequence[st
     axes.set_yticks(np.arange(len(variables)) + 0.5, variables)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
+    return figure
+
+
+@styled
+def confusion_plot(models: Mapping[str, Array], levels: Sequence[str], outcome: str, caption: str) -> Figure:
+    """Each matrix has the observed levels as rows and the predicted as columns. Shades follow a row's shares."""
+    figure, each = panels(len(models), caption, height=2.1)
+    colours = LinearSegmentedColormap.from_list("shares", ["#FFFFFF", COLOURS[0]])
+    for axes, (title, counts) in zip(each, models.items(), strict=True):
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        axes.pcolormesh(shares, cmap=colours, vmin=0, vmax=1, edgecolor="white")
+        axes.set(aspect="equal", ylim=(2, 0), xlabel="Predicted", ylabel=textwrap.fill(outcome, 30))
+        axes.set_title(textwrap.fill(title, 28))
+        axes.set_xticks([0.5, 1.5], levels)
+        axes.set_yticks([0.5, 1.5], levels)
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+        for (row, column), count in np.ndenumerate(counts):
+            text = f"{round_half_up(count, int(count % 1 > 1e-9))}\n({round_half_up(100 * shares[row, column], 0)}%)"
+            ink = "white" if shares[row, column] > 0.6 else "black"
+            axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=ink)
     return figure

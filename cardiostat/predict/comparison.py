@@ -1,164 +1,248 @@
 """Several models on the same folds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from cardiostat.core.arrays import Array
-from cardiostat.core.errors import FormulaError, OptionError, check_choice, check_count, check_fraction
-from cardiostat.core.finding import Finding, distinct
-from cardiostat.core.numbers import Number, level_percent, phrase, with_interval
+from cardiostat.core.errors import DataError, FormulaError, OptionError, check_choice, check_fraction
+from cardiostat.core.finding import distinct
 from cardiostat.core.parallel import run_tasks
-from cardiostat.core.result import DEFAULT_SEED, Result
-from cardiostat.core.table import Row, Table, cell, header
-from cardiostat.core.words import as_list, quoted
+from cardiostat.core.result import DEFAULT_SEED
+from cardiostat.core.words import join, quoted
 from cardiostat.data.cohort import Data
-from cardiostat.data.column import complete_rows
-from cardiostat.data.formula.syntax import names_in
-from cardiostat.data.formula.terms import Formula, read_formula
-from cardiostat.data.outcome import Outcome, as_outcome, read_response
+from cardiostat.data.column import Column
+from cardiostat.data.formula.terms import read_formula
 from cardiostat.data.scope import Scope, Several
-from cardiostat.predict.learners import LEARNERS, Predictions
-from cardiostat.predict.performance import METRICS, THRESHOLD, summarise
-from cardiostat.predict.preparation import Columns, prepare
-from cardiostat.predict.resampling import Split, VFold, vfold
-from cardiostat.stats.auc import roc_points
-from cardiostat.tables.rendered import RenderedTable
+from cardiostat.predict.assessment import Assessment
+from cardiostat.predict.features import Training
+from cardiostat.predict.learners import Learner, Model, as_learners
+from cardiostat.predict.performance import HeldOut, Tests
+from cardiostat.predict.predictor import Predictor, fit_findings, fit_predictor
+from cardiostat.predict.recipe import Recipe, as_recipe
+from cardiostat.predict.resampling import Plan, Resamples, Split, vfold
+from cardiostat.predict.steps.base import Step
+from cardiostat.predict.task import Task, Workflow, open_task
+from cardiostat.predict.workflow import Rule, Threshold, train, unchecked
 
-if TYPE_CHECKING:
-    from cardiostat.plots.figure import Figure
+Recipes = str | Recipe | Sequence[str | Recipe] | Mapping[str, str | Recipe]
+EXPERT = "expert"
 
 
-@dataclass(frozen=True, repr=False)
-class Comparison(Result):
-    """``risks`` has, for each model, the held-out probabilities of each split."""
+@dataclass(frozen=True)
+class Entry:
+    """One line of a comparison: a learner on a recipe."""
 
-    outcome: Outcome
-    risks: dict[str, list[Array]]
-    splits: list[Split]
-    resamples: VFold
-    seed: int
-    conf_level: float
-    findings: tuple[Finding, ...]
+    name: str
+    title: str
+    workflow: Workflow
+    learner: Learner
 
-    def _performance(self, model: str) -> dict[str, tuple[float, float, float]]:
-        return summarise(self.risks[model], self.splits, self.outcome.y, self.conf_level)
 
-    def tidy(self) -> pd.DataFrame:
-        records = [
-            (model, metric, *values) for model in self.risks for metric, values in self._performance(model).items()
-        ]
-        return pd.DataFrame(records, columns=["model", "metric", "estimate", "conf_low", "conf_high"])
+@dataclass(frozen=True)
+class _Outcome:
+    """What one model did in one split."""
 
-    def glance(self) -> pd.DataFrame:
-        y = self.outcome.y
-        return pd.DataFrame([{"n": len(y), "events": int(y.sum()), "splits": len(self.splits), "seed": self.seed}])
-
-    def methods(self) -> str:
-        return (
-            f"Prediction was judged by {self.resamples.describe()} (seed {self.seed}), with the same folds for every "
-            f"model: {'; '.join(LEARNERS[model].description for model in self.risks)}. Imputing (median or mode), "
-            f"coding and scaling were learnt within each training fold. A risk of {THRESHOLD} or more counted as "
-            f"positive. Estimates are means over folds, with {level_percent(self.conf_level)} limits that allow for "
-            f"overlapping training sets (Nadeau and Bengio). {self.outcome.statement()}"
-        )
-
-    def _table(self) -> Table:
-        over = f"Estimate ({level_percent(self.conf_level)} CI)"
-        headers = (header("Model", align="left"), *(header(title, spanner=over) for title in METRICS.values()))
-        rows = tuple(
-            Row(
-                (
-                    cell(LEARNERS[model].title),
-                    *(cell(*with_interval(*v)) for v in self._performance(model).values()),
-                )
-            )
-            for model in self.risks
-        )
-        caption = f"Cross-validated prediction of {self.outcome.column.variable.running_title}"
-        return RenderedTable(headers, rows, caption, (self.methods(),))
-
-    def plot(self) -> "Figure":
-        """Each model's ROC curve, averaged over the folds as its AUC is."""
-        from cardiostat.plots.curves import roc_plot
-
-        grid, event, curves = np.linspace(0, 1, 501), self.outcome.y.astype(bool), {}
-        for model, risks in self.risks.items():
-            points = (roc_points(risk, event[split.test])[1:] for risk, split in zip(risks, self.splits, strict=True))
-            mean = np.mean([np.interp(grid, *curve) for curve in points], axis=0)
-            label = phrase(LEARNERS[model].title, ", AUC ", Number(self._performance(model)["auc"][0]))
-            curves[label] = (np.append(0, grid), np.append(0, mean))
-        title = self.outcome.column.variable.running_title
-        return roc_plot(curves, f"ROC curves for {title} in held-out patients, averaged over the folds.")
+    score: Array
+    threshold: float
+    gives_risk: bool
+    flag: str
+    terms: tuple[str, ...]
+    options: Mapping[str, Any]
 
 
 def _run_split(
-    formula: Formula, columns: Columns, y: Array, split: Split, models: list[str], seed: int
-) -> list[Predictions]:
-    train, test = prepare(
-        formula, columns.take(split.train), columns.take(split.test), (len(split.train), len(split.test))
+    steps: Sequence[Step], learners: Sequence[Learner], whole: Training, split: Split, rule: Rule
+) -> list[_Outcome]:
+    with unchecked():
+        models = train(steps, learners, whole.part(split), rule)
+        x = models[0].prepared.matrix(whole.features.take(split.test))
+        return [
+            _Outcome(
+                model.fitted.score(model.shaped(x)),
+                model.threshold,
+                model.fitted.gives_risk,
+                model.fitted.flag,
+                model.prepared.terms,
+                {key: model.learner.options[key] for key in learner.tune},
+            )
+            for model, learner in zip(models, learners, strict=True)
+        ]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Assessment):
+    """Models judged on the same held-out patients; see :func:`compare_models`."""
+
+    entries: dict[str, Entry]
+    outcomes: dict[str, list[_Outcome]]
+    threshold: Rule
+
+    def folds(self) -> pd.DataFrame:
+        """For each model and split, what was chosen in training: the terms, the tuned options and the threshold."""
+        records = [
+            (name, index, own.terms, dict(own.options), own.threshold)
+            for name, outcomes in self.outcomes.items()
+            for index, own in enumerate(outcomes)
+        ]
+        return pd.DataFrame(records, columns=["model", "split", "selected", "tuned", "threshold"])
+
+    def fit(self, model: str | None = None) -> Predictor:
+        """One of the models, by default the first, trained on all rows to predict for new patients."""
+        check_choice("model", model := model or next(iter(self.entries)), self.entries)
+        entry = self.entries[model]
+        return fit_predictor(self.task, entry.workflow, entry.learner, self.threshold)
+
+
+def _describe(entries: Sequence[Entry], plan: Plan, seed: int) -> str:
+    learners = dict.fromkeys(entry.learner.describe() for entry in entries)
+    recipes = dict.fromkeys(f"{e.workflow.recipe.formula}: {e.workflow.describe()}" for e in entries)
+    same = ", with the same splits for every model" * (len(entries) > 1)
+    return (
+        f"Prediction was judged by {plan.describe()} (seed {seed}){same}. The "
+        f"{'models were' if len(learners) > 1 else 'model was'} {join(learners, 20)}. All preparation was learnt "
+        f"from the training rows alone ({'; and '.join(recipes)})."
     )
-    if not train.shape[1]:
-        return [(np.full(len(test), y[split.train].mean()), "")] * len(models)
-    return [LEARNERS[model].predict(train, y[split.train], test, seed) for model in models]
+
+
+def assess(
+    task: Task,
+    entries: Sequence[Entry],
+    plan: Plan,
+    splits: list[Split],
+    rule: Rule,
+    conf_level: float,
+    workers: int | None,
+) -> Comparison:
+    check_fraction("conf_level", conf_level)
+    shared: dict[int, list[Entry]] = {}  # learners on one recipe share its work
+    for entry in entries:
+        shared.setdefault(id(entry.workflow), []).append(entry)
+    tasks = [
+        (own[0].workflow.steps, [entry.learner for entry in own], task.training(own[0].workflow), split, rule)
+        for own in shared.values()
+        for split in splits
+    ]
+    guess = sum(entry.learner.least_seconds(len(task.y)) for entry in entries) / len(shared)
+    done = iter(run_tasks(_run_split, tasks, "Validating", workers, guess))
+    outcomes: dict[str, list[_Outcome]] = {entry.name: [] for entry in entries}
+    for own in shared.values():
+        for _ in splits:
+            for entry, outcome in zip(own, next(done), strict=True):
+                outcomes[entry.name].append(outcome)
+    findings, models = [*task.findings, *(f for own in shared.values() for f in own[0].workflow.findings())], {}
+    for entry in entries:
+        found = outcomes[entry.name]
+        scores, thresholds = tuple(o.score for o in found), tuple(o.threshold for o in found)
+        models[entry.name] = HeldOut(entry.title, scores, thresholds, all(o.gives_risk for o in found))
+        findings += fit_findings(entry.title, entry.learner, [o.flag for o in found])
+    return Comparison(
+        task,
+        Tests.of(task.y, splits, None if plan.by_site else task.groups),
+        models,
+        (),
+        f"Prediction of {task.subject} in held-out patients",
+        _describe(entries, plan, task.seed),
+        rule.describe(),
+        conf_level,
+        distinct(findings),
+        {entry.name: entry for entry in entries},
+        outcomes,
+        rule,
+    )
+
+
+def _named_recipes(given: Recipes, scope: Scope) -> dict[str, Recipe]:
+    if isinstance(given, Mapping):
+        recipes = {str(name): as_recipe(each) for name, each in given.items()}
+    elif isinstance(given, list | tuple):
+        recipes = {f"recipe {number}": as_recipe(each) for number, each in enumerate(given, 1)}
+    else:
+        return {"": as_recipe(given)}  # type: ignore[arg-type]
+    if len({read_formula(recipe.formula, scope).response for recipe in recipes.values()}) != 1:
+        raise FormulaError("The recipes to compare need one outcome, the same in all.")
+    return recipes
+
+
+def _verdict(scope: Scope, name: str, positive: object) -> Column:
+    """As 0 and 1, the positive verdict second."""
+    column = scope.column(scope.names.get(name)).observed()[0]
+    if len(column.levels) != 2:
+        raise DataError(f"The verdict '{column.name}' needs two values. Recode it, or derive one from a condition.")
+    chosen = column.variable.known_event() if positive is None else column.variable.level(positive)
+    if chosen is None:
+        raise DataError(
+            f"Either of {quoted(column.levels)} in '{column.name}' could be a positive verdict. "
+            f'Pass positive="{column.levels[0]}" or positive="{column.levels[1]}".'
+        )
+    return column.with_levels(sorted(column.levels, key=chosen.__eq__))
+
+
+def _lineup(
+    task: Task, recipes: Mapping[str, Recipe], learners: Sequence[Learner], expert: Column | None
+) -> Iterator[tuple[Entry, list[str]]]:
+    """Each entry, with the entries that it is to be set against."""
+    base = next((each for each in learners if each.kind == "logistic"), learners[0])
+    verdict, first = expert.name if expert else None, next(iter(recipes))
+
+    def name(label: str, learner: Learner, helped: bool) -> str:
+        return f"{label}: " * bool(label) + learner.name + f" + {EXPERT}" * helped
+
+    for label, recipe in recipes.items():
+        for helped in (False, True)[: 1 + bool(expert)]:
+            workflow = task.workflow(recipe, verdict, verdict if helped else None)
+            for learner in learners:
+                title = name(label, replace(learner, name=learner.title), helped)
+                against = [name(label, learner if helped else base, False), name(first, learner, helped)]
+                yield Entry(name(label, learner, helped), title, workflow, learner), against + [EXPERT] * bool(expert)
 
 
 def compare_models(
-    formula: str,
+    formula: Recipes,
     data: Data,
     *,
-    models: Sequence[str] = ("logistic", "svm", "forest"),
-    resamples: VFold | None = None,
+    models: Model | Iterable[Model] | Mapping[str, Model] = ("logistic", "svm", "forest"),
+    resamples: Resamples = None,
     event: object = None,
+    threshold: Threshold = 0.5,
+    sensitivity: float | None = None,
+    expert: str | None = None,
+    positive: object = None,
     seed: int = DEFAULT_SEED,
     conf_level: float = 0.95,
     workers: int | None = None,
     categorical: Several = None,
     continuous: Several = None,
 ) -> Comparison:
-    """Cross-validate several models on the same folds, with imputing, coding and scaling inside each fold.
+    """Judge models on the same held-out patients, by default in ten folds. All that is learnt, is learnt in training.
 
-    The intervals use Nadeau and Bengio's corrected variance (Machine Learning 2003;52:239-281).
+    ``formula`` is a formula, a :func:`recipe`, or several of them in a list or by name. ``models`` are names,
+    :func:`learner` objects or scikit-learn classifiers. ``threshold`` is a risk, ``"prevalence"`` or ``"youden"``;
+    or ``sensitivity`` gives a target. ``expert`` names a clinician's verdict, to be judged alone and added to each
+    model. Intervals follow Nadeau and Bengio, Machine Learning 2003;52:239-281.
 
     >>> import cardiostat as cs
-    >>> result = cs.compare_models("cad ~ .", cs.datasets.cleveland(), models=["logistic"])
-    >>> float(result.tidy().query("metric == 'auc'")["estimate"].iloc[0].round(1))
+    >>> result = cs.compare_models("cad ~ .", cs.datasets.cleveland(), models=["logistic", "tree"])
+    >>> round(result.estimate("logistic", "auc"), 1)
     0.9
     """
-    names, resamples = list(dict.fromkeys(as_list(models))), resamples or vfold(10)
-    for name in names or [""]:
-        check_choice("A model", name, LEARNERS)
-    if not isinstance(resamples, VFold):
-        raise OptionError(f"resamples must be a plan such as cs.vfold(10), not {resamples!r}.")
-    check_fraction("conf_level", conf_level)
-    check_count("seed", seed, least=0)
-    scope = Scope(data, categorical, continuous)
-    parsed = read_formula(formula, scope)
-    if not parsed.terms or parsed.offsets:
-        raise FormulaError(f"compare_models needs predictors and takes no offset, unlike '{formula}'.")
-    outcome = as_outcome(read_response(parsed, scope), event)
-    rows, dropped = complete_rows({outcome.name: outcome.column.missing()})
-    outcome = outcome.take(rows)
-    columns = Columns({name: scope.column(name) for node in parsed.factors for name in names_in(node)}).take(rows)
-    splits = resamples.splits(outcome.y, seed)
-    tasks = [(parsed, columns, outcome.y, split, names, seed) for split in splits]
-    by_model = dict(
-        zip(names, zip(*run_tasks(_run_split, tasks, "Cross-validating", workers), strict=True), strict=True)
-    )
-
-    findings = [*scope.cohort.findings, *parsed.findings, *dropped]
-    findings += [finding for column in columns.by_name.values() for finding in column.variable.findings]
-    if gaps := tuple(name for name, column in columns.by_name.items() if column.missing().any()):
-        findings.append(Finding("imputed", gaps, f"Missing values of {quoted(gaps)} were imputed within each fold."))
-    for name, results in by_model.items():
-        if count := sum(flag == "separation" for _, flag in results):
-            message = (
-                f"{LEARNERS[name].title} met separation in {count} of {len(splits)} folds, so some of its risks are "
-                "0 or 1. Fewer predictors or a penalty would suit these data better."
-            )
-            findings.append(Finding("separation", (), message))
-    risks = {name: [risk for risk, _ in results] for name, results in by_model.items()}
-    return Comparison(outcome, risks, splits, resamples, seed, conf_level, distinct(findings))
+    learners, rule, scope = as_learners(models), Rule(threshold, sensitivity), Scope(data, categorical, continuous)
+    recipes, resamples = _named_recipes(formula, scope), vfold(10) if resamples is None else resamples
+    if positive is not None and expert is None:
+        raise OptionError("positive= is the positive verdict of expert=. For the outcome, pass event=.")
+    verdict = None if expert is None else _verdict(scope, expert, positive)
+    task = open_task(next(iter(recipes.values())), scope, event, seed, resamples, [verdict] if verdict else [])
+    if verdict and verdict.name == task.outcome.name:
+        raise OptionError(f"'{expert}' is the outcome itself. Name the column of the clinician's verdict.")
+    lineup = list(_lineup(task, recipes, learners, verdict))
+    plan = task.plan(resamples)
+    result = assess(task, [entry for entry, _ in lineup], plan, task.splits(plan), rule, conf_level, workers)
+    pairs = tuple((entry.name, x) for entry, against in lineup for x in dict.fromkeys(against) if x != entry.name)
+    if verdict is None:
+        return replace(result, pairs=pairs)
+    calls = tuple(verdict.values[task.rows][rows] * 1.0 for rows in result.tests.rows)
+    alone = HeldOut("Expert alone", calls, (0.5,) * len(calls), gives_risk=False)
+    said = f" The expert's verdict was positive where {verdict.name} = {verdict.levels[1]}."
+    return replace(result, models={EXPERT: alone} | result.models, pairs=pairs, description=result.description + said)

@@ -103,8 +103,10 @@ def analyze(
     else:
         folds = vfold(10 if fewer >= 30 else 5)
         comparison = compare_models(formula, cohort, event=event, resamples=folds, seed=seed, **kinds)
-        summary.append(plain_words.about_prediction(comparison))
-        items += ["# Prediction", comparison, comparison.plot()]
+        differences = comparison.differences(metrics=["auc", "brier"])
+        summary += plain_words.about_prediction(comparison, differences)
+        items += ["# Prediction", comparison, differences, comparison.plot("roc")]
+        items += [comparison.plot("calibration"), comparison.plot("decision")]
     problems = [finding.message for finding in checked.findings] or "No check found a problem in the data."
     flow = [cohort.flow()] if cohort.log else []
     opening = ["# Audit", problems, "# Summary", summary, "# Data", *flow, checked]

@@ -8,7 +8,7 @@ from cardiostat.data.outcome import Outcome
 from cardiostat.describe.ranking.result import Ranking
 from cardiostat.models.effects import EffectTable, effect_parts
 from cardiostat.predict.comparison import Comparison
-from cardiostat.predict.learners import LEARNERS
+from cardiostat.tables.listing import Listing
 
 NAMED = 5
 TOO_GOOD = 0.98
@@ -58,13 +58,23 @@ def about_effects(effects: EffectTable) -> str:
     )
 
 
-def about_prediction(comparison: Comparison) -> str:
-    areas = comparison.tidy().query("metric == 'auc'")
+def about_prediction(comparison: Comparison, differences: Listing) -> list[str]:
+    frame, titles = comparison.tidy(), {name: model.title.lower() for name, model in comparison.models.items()}
+    areas, slopes = (frame[frame["metric"] == metric] for metric in ("auc", "calibration_slope"))
     each = (
-        phrase(*with_interval(row.estimate, row.conf_low, row.conf_high), " for ", LEARNERS[row.model].title.lower())
+        phrase(*with_interval(row.estimate, row.conf_low, row.conf_high), " for ", titles[row.model])
         for row in areas.itertuples()
     )
     text = f"In held-out patients, the AUC (95% CI) was {join(each)}; 0.5 is chance and 1 is perfect."
     if areas["estimate"].max() > TOO_GOOD:
         text += " So high a figure often means that a predictor restates the outcome, or was recorded after it."
-    return text
+    gaps = differences.tidy().query("metric == 'auc' and p_value < 0.05")
+    clear = [f"{titles[row.model]} did {'better' if row.estimate > 0 else 'worse'}" for row in gaps.itertuples()]
+    text += f" Against logistic regression, {join(clear) or 'no other model differed clearly'}."
+    off = [
+        f"too {'extreme' if row.conf_high < 1 else 'cautious'} for {titles[row.model]}"
+        for row in slopes.itertuples()
+        if row.conf_high < 1 or row.conf_low > 1
+    ]
+    calibration = f"Predicted risks were {join(off)}." if off else "No calibration slope differed clearly from 1."
+    return [text, calibration]

@@ -1,10 +1,14 @@
 """How predicted risks agree with observed outcomes."""
 
+import math
+
 import numpy as np
 from scipy import special
 
 from cardiostat.core.arrays import Array
+from cardiostat.stats import newton, splines
 from cardiostat.stats.estimate import Estimate, critical, wilson_interval
+from cardiostat.stats.logistic import fit_logistic
 
 
 def _tally(risk: Array, y: Array, count: int) -> tuple[Array, Array, Array]:
@@ -28,3 +32,47 @@ def hosmer_lemeshow(risk: Array, y: Array, count: int = 10) -> Estimate:
     n, expected, observed = _tally(risk, y, count)
     statistic, df = ((observed - expected) ** 2 / np.maximum(expected * (1 - expected / n), 1e-12)).sum(), len(n) - 2
     return Estimate("Hosmer-Lemeshow test", statistic=statistic, df=df, p_value=special.chdtrc(df, statistic))
+
+
+def log_odds(risk: Array) -> Array:
+    """A risk of exactly 0 or 1, as a tree gives, counts as half a patient from it."""
+    half = 0.5 / risk.shape[-1]
+    return special.logit(np.where(risk <= 0, half, np.where(risk >= 1, 1 - half, np.clip(risk, 1e-15, 1 - 1e-15))))
+
+
+def recalibrate(odds: Array, y: Array, weights: Array | None = None) -> tuple[newton.Fits, newton.Fits]:
+    """For each row of log odds (models × patients): the line through them, and the shift that fits with slope 1."""
+    ones, y = np.ones((1, len(y))), y.astype(float)
+    # Far from its peak a likelihood is too flat for Newton's method, so wild log odds start from a lower slope.
+    slope = np.minimum(1.0, 12 / np.maximum(np.abs(odds).max(axis=1), 1.0))
+    line = newton.fit(newton.Problem(ones, y, weights, own=odds), np.column_stack((0 * slope, slope)), settled_at=1e-4)
+    line.converged[np.ptp(odds, axis=1) < 1e-9] = False
+    return line, newton.fit(newton.Problem(ones, y, weights, offset=odds), np.zeros((len(odds), 1)), settled_at=1e-4)
+
+
+def smooth(risk: Array, y: Array, weights: Array) -> Array:
+    """Four rows: risks; the observed share at each, by a spline in the log odds; and its 95% limits."""
+    odds = log_odds(risk)
+    low, high = special.expit(np.quantile(odds, [0.005, 0.995]))
+    grid = special.logit(np.linspace(low, high, 120))
+    rarer = min(weights @ y, weights @ (1 - y))
+    knots = splines.harrell_knots(odds, 3 if rarer < 100 else 4 if rarer < 1000 else 5)
+
+    def design(x: Array) -> Array:
+        return np.vstack(
+            (np.ones(len(x)), splines.restricted_cubic(x, knots).T if len(knots) > 2 and rarer >= 20 else x)
+        )
+
+    fit, at = fit_logistic(design(odds), y.astype(float), weights=weights), design(grid)
+    reach = critical(0.95) * np.sqrt(np.maximum(((fit.covariance @ at) * at).sum(axis=0), 0))
+    fitted, reach = fit.coefficients @ at, reach * (math.nan if fit.flat.size else 1.0)
+    return special.expit(np.vstack((grid, fitted, fitted - reach, fitted + reach)))
+
+
+def net_benefit(risk: Array, y: Array, weights: Array, thresholds: Array) -> Array:
+    """True positives less false positives at the odds of each threshold, a patient (Vickers and Elkin, 2006)."""
+    passed = np.searchsorted(thresholds, risk, "right")
+    true, false = (
+        np.cumsum(np.bincount(passed, weights * side, len(thresholds) + 1)[::-1])[-2::-1] for side in (y, 1 - y)
+    )
+    return (true - false * thresholds / (1 - thresholds)) / weights.sum()

@@ -1,11 +1,13 @@
 """Limits beyond which values count as outliers. None of them looks at an outcome."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 from scipy import special
 
 from cardiostat.core.arrays import Array
+from cardiostat.core.errors import OptionError, check_choice, check_fraction
 
 
 def tukey_limits(values: Array, k: float) -> tuple[float, float]:
@@ -48,3 +50,28 @@ def ellipsoid(x: Array, alpha: float) -> Ellipsoid | None:
     kept = sizes > 1e-10
     whitening = (directions[:, kept] / np.sqrt(sizes[kept])).T / spread
     return Ellipsoid(complete.mean(axis=1), whitening, float(special.chdtri(kept.sum(), alpha)))
+
+
+@dataclass(frozen=True)
+class Box:
+    """``limits`` has a row of (lowest, highest) for each variable."""
+
+    limits: Array
+
+    def pulled_in(self, x: Array) -> Array:
+        return np.clip(x, self.limits[:, :1], self.limits[:, 1:])
+
+
+def check_rule(method: str, k: float, alpha: float) -> None:
+    check_choice("method", method, ("iqr", "range", "mahalanobis"))
+    check_fraction("alpha", alpha)
+    if not isinstance(k, Real) or not k > 0:
+        raise OptionError(f"k must be above 0, not {k!r}.")
+
+
+def rule_in_words(method: str, k: float, alpha: float) -> str:
+    return {
+        "iqr": f"more than {k:g} IQR beyond the quartiles",
+        "range": "outside the plausible range",
+        "mahalanobis": f"Mahalanobis distance beyond p = {alpha:g}",
+    }[method]

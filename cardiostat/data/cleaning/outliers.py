@@ -3,23 +3,21 @@
 import numpy as np
 
 from cardiostat.core.arrays import Array
-from cardiostat.core.errors import DataError, OptionError, check_choice, check_fraction
+from cardiostat.core.errors import DataError
 from cardiostat.core.words import as_list, join, plural, quoted
 from cardiostat.data.cleaning.rows import without
 from cardiostat.data.cohort import Cohort
 from cardiostat.data.flow import Step
 from cardiostat.data.scope import Scope, Several
-from cardiostat.stats.outliers import ellipsoid, tukey_limits
+from cardiostat.stats.outliers import Box, check_rule, ellipsoid, rule_in_words, tukey_limits
 
 
 def _capped(
     cohort: Cohort, variables: Several, method: str, k: float, alpha: float
 ) -> tuple[list[str], Array, Array, str]:
     """The variables, their values (variables × rows) before and after capping, and the rule in words."""
-    check_choice("method", method, ("iqr", "range", "mahalanobis"))
-    check_fraction("alpha", alpha)
-    if not k > 0:
-        raise OptionError(f"k must be above 0, not {k!r}.")
+    check_rule(method, k, alpha)
+    rule = rule_in_words(method, k, alpha)
     scope = Scope(cohort)
     names = list(dict.fromkeys(map(scope.names.get, as_list(variables))))
     if method == "range":
@@ -36,14 +34,13 @@ def _capped(
             raise DataError(
                 f"Too few complete, varying rows for a Mahalanobis distance in {quoted(names)}. Name fewer variables."
             )
-        return names, x, region.pulled_in(x), f"Mahalanobis distance beyond p = {alpha:g}"
+        return names, x, region.pulled_in(x), rule
     limits = np.array(
         [tukey_limits(row, k) if method == "iqr" else cohort.declared(n).range for n, row in zip(names, x, strict=True)]
     )
-    rule = f"more than {k:g} IQR beyond the quartiles" if method == "iqr" else "outside the plausible range"
     if method == "iqr" and (flat := [name for name, (low, _) in zip(names, limits, strict=True) if np.isinf(low)]):
         rule += f"; none looked for in {join(flat)}, where the quartiles coincide"
-    return names, x, np.clip(x, limits[:, :1], limits[:, 1:]), rule
+    return names, x, Box(limits).pulled_in(x), rule
 
 
 def drop(cohort: Cohort, variables: Several, method: str, k: float, alpha: float) -> Cohort:

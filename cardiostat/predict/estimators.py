@@ -1,0 +1,134 @@
+"""The classifiers that scikit-learn lacks, or fits otherwise than R does. Matrices are rows × columns."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from cardiostat.core.arrays import Array
+from cardiostat.core.errors import DataError
+from cardiostat.stats import newton
+from cardiostat.stats.logistic import fit_logistic
+from cardiostat.stats.regression import RegressionFit
+
+
+class Linear:
+    """A model whose log odds are ``coefficients`` (intercept first) times the columns."""
+
+    coefficients: Array
+    likelihood: RegressionFit | None = None  # where there are Wald limits
+    separated = False
+
+    def decision_function(self, x: Array) -> Array:
+        return self.coefficients[0] + x @ self.coefficients[1:]
+
+    def predict_proba(self, x: Array) -> Array:
+        risk = special.expit(self.decision_function(x))
+        return np.column_stack((1 - risk, risk))
+
+
+def with_intercept(x: Array) -> Array:
+    """Terms × rows, as the solver takes them."""
+    design = np.empty((x.shape[1] + 1, len(x)))
+    design[0], design[1:] = 1.0, x.T
+    return design
+
+
+@dataclass
+class Logistic(Linear):
+    firth: bool = False
+
+    def fit(self, x: Array, y: Array, sample_weight: Array | None = None) -> Self:
+        try:
+            fit = fit_logistic(with_intercept(x), y * 1.0, weights=sample_weight, firth=self.firth, overwrite=True)
+        except DataError:  # no limit was found, but the way toward it still predicts
+            self.coefficients, self.separated = Ridge(1e-9).fit(x, y, sample_weight).coefficients, True
+            return self
+        self.coefficients, self.separated = fit.coefficients, bool(fit.flat.size)
+        self.likelihood = replace(fit, peak=None) if sample_weight is None else None
+        return self
+
+
+@dataclass(frozen=True)
+class _Shrunk:
+    plain: newton.Problem
+    penalties: Array
+
+    @property
+    def x(self) -> Array:
+        return self.plain.x
+
+    def of(self, models: Array) -> "_Shrunk":
+        return replace(self, plain=self.plain.of(models))
+
+    def evaluate(self, coefficients: Array) -> newton.Derivatives:
+        deviance, score, information = self.plain.evaluate(coefficients)
+        pull = coefficients * self.penalties
+        return deviance + np.vecdot(pull, coefficients), score - pull, information + np.diag(self.penalties)
+
+
+@dataclass
+class _Penalised(Linear):
+    """``penalty`` is glmnet's lambda: it weighs against the mean loss, on standardised columns."""
+
+    penalty: float = 0.01
+
+    def _solve(self, z: Array, y: Array, weights: Array | None, strength: float) -> Array:
+        raise NotImplementedError
+
+    def fit(self, x: Array, y: Array, sample_weight: Array | None = None) -> Self:
+        if not self.penalty > 0:
+            raise ValueError(f"penalty must be above 0, not {self.penalty}")
+        centre, spread = x.mean(axis=0), x.std(axis=0)
+        spread[spread == 0] = 1.0
+        total = len(y) if sample_weight is None else sample_weight.sum()
+        found = self._solve((x - centre) / spread, y * 1.0, sample_weight, self.penalty * total)
+        slopes = found[1:] / spread
+        self.coefficients = np.append(found[0] - slopes @ centre, slopes)
+        return self
+
+
+class Ridge(_Penalised):
+    def _solve(self, z: Array, y: Array, weights: Array | None, strength: float) -> Array:
+        # With more columns than rows, the solution lies in the span of the rows.
+        span = np.linalg.qr(z.T)[0] if z.shape[1] > len(z) else None
+        design = with_intercept(z if span is None else z @ span)
+        problem = _Shrunk(newton.Problem(design, y, weights), np.append(0.0, np.full(len(design) - 1, strength)))
+        found = newton.fit(problem, np.zeros((1, len(design)))).coefficients[0]
+        return found if span is None else np.append(found[0], span @ found[1:])
+
+
+class Lasso(_Penalised):
+    def _solve(self, z: Array, y: Array, weights: Array | None, strength: float) -> Array:
+        from sklearn.linear_model import LogisticRegression
+
+        # liblinear penalises the intercept too; a large scaling makes that negligible.
+        model = LogisticRegression(
+            C=1 / strength, l1_ratio=1, solver="liblinear", intercept_scaling=1000, tol=1e-6, random_state=0
+        )
+        model.fit(z, y, weights)
+        return np.append(model.intercept_, model.coef_)
+
+
+@dataclass
+class MixedBayes:
+    """Naive Bayes with Bernoulli indicators and normal amounts."""
+
+    alpha: float = 1.0
+
+    def fit(self, x: Array, y: Array, sample_weight: Array | None = None) -> Self:
+        from sklearn.naive_bayes import BernoulliNB, GaussianNB
+
+        binary, share = np.isin(x, (0, 1)).all(axis=0), np.average(y, weights=sample_weight)
+        kinds = ((binary, BernoulliNB(alpha=self.alpha, binarize=0.5)), (~binary, GaussianNB(var_smoothing=1e-6)))
+        self.parts: list[tuple[Any, Any]] = [
+            (own, model.fit(x[:, own], y, sample_weight)) for own, model in kinds if own.any()
+        ]
+        self.prior = special.logit(share)
+        return self
+
+    def predict_proba(self, x: Array) -> Array:
+        evidence = (np.diff(model.predict_joint_log_proba(x[:, own]))[:, 0] - self.prior for own, model in self.parts)
+        risk = special.expit(self.prior + sum(evidence))
+        return np.column_stack((1 - risk, risk))
