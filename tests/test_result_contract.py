@@ -1,5 +1,6 @@
 """What holds for every result."""
 
+import pickle
 import re
 
 import pandas as pd
@@ -100,3 +101,7 @@ def test_report_stays_a_function_once_its_package_is_imported():
 
     assert cs.report is not cardiostat.analyze
     assert callable(cs.report)
+
+
+def test_the_package_can_be_sent_to_a_worker():
+    assert pickle.loads(pickle.dumps(cs)) is cs

@@ -47,7 +47,7 @@ def differences(result: Assessment, reference: str | None, metrics: Several) -> 
     names = chosen_metrics(metrics, METRICS)
     found = {name: measures(result.models[name], result.tests, names) for name in {x for pair in pairs for x in pair}}
     numbers = {
-        (a, b, name): difference(found[a][name] - found[b][name], result.tests, result.conf_level)
+        (a, b, name): difference(name, found[a][name] - found[b][name], result.tests, result.conf_level)
         if name in found[a] and name in found[b]
         else (math.nan,) * 4
         for a, b in pairs

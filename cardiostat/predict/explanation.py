@@ -215,7 +215,7 @@ def _permutation(
     for index, drops in enumerate(np.array([drops for drops, _ in found]).T):
         pulls = np.bincount(tests.stacked[0], np.concatenate([gaps[index] for _, gaps in found]), len(tests.y))
         limits.append(
-            difference(Measure(drops.mean(), pulls / len(found), deviations=drops - drops.mean()), tests, 0.95)
+            difference("auc", Measure(drops.mean(), pulls / len(found), deviations=drops - drops.mean()), tests, 0.95)
         )
     return np.array(limits)[:, :3], where
 

@@ -32,6 +32,7 @@ METRICS = {
     "jaccard": "Jaccard index",
     "auc_pooled": "AUC, folds pooled",
 }
+MOST_FOLDS = 10  # further splits reuse the same patients: they steady an estimate, but must not narrow its limits
 UNBOUNDED = ("calibration_slope", "calibration_intercept")
 # What each of the true negatives, false positives, false negatives and true positives adds above and below the line.
 RATIOS = {
@@ -107,7 +108,7 @@ class Measure:
 
     def __sub__(self, other: "Measure") -> "Measure":
         deviations = None if self.deviations is None or other.deviations is None else self.deviations - other.deviations
-        return Measure(self.estimate - other.estimate, self.pulls - other.pulls, deviations=deviations)
+        return Measure(self.estimate - other.estimate, self.pulls - other.pulls, min(self.size, other.size), deviations)
 
 
 def _calibration(risk: Array, y: Array) -> Iterator[tuple[str, Measure]]:
@@ -194,7 +195,7 @@ def _spread(measure: Measure, tests: Tests) -> tuple[float, float]:
     if len(folds) < 2:
         by_model = len(tests.rows) == 1 and tests.groups is None and measure.variance is not None
         return float(measure.variance or 0.0) if by_model else variance, math.inf
-    between = (1 / len(folds) + tests.overlap) * folds.var(ddof=1)
+    between = (1 / min(len(folds), MOST_FOLDS) + tests.overlap) * folds.var(ddof=1)
     # A variance has few degrees of freedom only as far as it exceeds what the patients are known to cause.
     doubt = max(1 - variance / between, 0.0) if between > 0 else 0.0
     return max(variance, between), (len(folds) - 1) / doubt**2 if doubt else math.inf
@@ -216,9 +217,11 @@ def interval(name: str, measure: Measure, tests: Tests, conf_level: float) -> tu
     return value, *wilson_interval(min(max(value, 0.0), 1.0), size, z)
 
 
-def difference(gap: Measure, tests: Tests, conf_level: float) -> tuple[float, float, float, float]:
+def difference(name: str, gap: Measure, tests: Tests, conf_level: float) -> tuple[float, float, float, float]:
     """A difference between two models on the same rows, with its limits and p-value."""
     variance, df = _spread(gap, tests)
+    if name in RATIOS:  # half a discordant patient each way, as Agresti and Min add (Stat Med 2005;24:729-740)
+        variance += 1 / gap.size**2
     if variance < 1e-24:
         return (0.0, 0.0, 0.0, 1.0) if abs(gap.estimate) < 1e-12 else (gap.estimate, math.nan, math.nan, math.nan)
     error = math.sqrt(variance)
