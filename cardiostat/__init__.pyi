@@ -65,6 +65,7 @@ from .predict.resampling import (
     vfold as vfold,
 )
 from .predict.sample_size import sample_size as sample_size
+from .predict.selection.result import select_features as select_features
 from .predict.validation import validate as validate
 from .report.analysis import analyze as analyze
 from .report.document import Report as Report, report as report

@@ -55,6 +55,12 @@ RESULTS = {
     ),
     "validate": (lambda d: cs.validate("cad ~ age + thal", d, resamples=20), METRICS),
     "external validation": (lambda d: cs.validate(cs.glm("cad ~ age + ca", d[:200]), newdata=d[200:]), METRICS),
+    "select_features": (lambda d: cs.select_features("cad ~ .", d, k=2, nested=True), "variable selected step score"),
+    "frequency": (
+        lambda d: cs.select_features("cad ~ .", d, method="jmim", k=3).frequency(),
+        "variable folds share selected",
+    ),
+    "size curve": (lambda d: cs.select_features("cad ~ .", d, method="auc").curve(), "size estimate std_error chosen"),
     "fit_model": (lambda d: cs.fit_model("cad ~ .", d), "term variable estimate"),
     "permutation": (lambda d: cs.explain("cad ~ age + thal", d), IMPORTANCE),
     "shap": (lambda d: cs.explain("cad ~ .", d, method="shap"), IMPORTANCE),

@@ -15,6 +15,7 @@ from cardiostat.core.errors import check_count
 from cardiostat.core.progress import progress
 
 T = TypeVar("T")
+_local = threading.local()
 MOST_THREADS = 8
 MANY_ROWS = 50_000  # from which a column is worth a thread
 # Seconds of work that repay starting other processes, and sending work to those that are waiting.
@@ -25,6 +26,15 @@ def _alone(function: Callable[..., T], task: tuple[Any, ...]) -> T:
     """BLAS's sums depend on its number of threads, which must therefore not depend on the number of workers."""
     with _native_pools().limit(limits=1):
         return function(*task)
+
+
+def _in_worker(function: Callable[..., T], task: tuple[Any, ...]) -> T:
+    """The other cores are busy with other tasks, so this one shares out none of its own work."""
+    _local.alone = True
+    try:
+        return _alone(function, task)
+    finally:
+        _local.alone = False
 
 
 def _workers_wait() -> bool:
@@ -41,6 +51,7 @@ def run_tasks(
     """With ``workers=None``, work here until the pace, or the guess ``seconds_each``, shows that other cores pay."""
     if workers is not None and workers != -1:
         check_count("workers", workers)
+    workers = 1 if getattr(_local, "alone", False) else workers
 
     def results() -> Iterator[T]:
         done, pace = 0, seconds_each
@@ -55,7 +66,7 @@ def run_tasks(
         if done < len(tasks):
             from joblib import Parallel, delayed
 
-            jobs = (delayed(_alone)(function, task) for task in tasks[done:])
+            jobs = (delayed(_in_worker)(function, task) for task in tasks[done:])
             yield from Parallel(workers or -1, return_as="generator")(jobs)
 
     return list(progress(results(), len(tasks), description))
@@ -78,8 +89,11 @@ def _native_pools() -> Any:
 
 def in_threads(function: Callable[[Any], T], items: Sequence[Any], worthwhile: bool = True) -> list[T]:
     """For work that NumPy or Arrow does outside Python's lock."""
-    if len(items) < 2 or not worthwhile or threading.current_thread().name.startswith(__name__):
+    if len(items) < 2 or not worthwhile or getattr(_local, "alone", False):
         return list(map(function, items))
     # BLAS's own threads would compete with these for the same cores.
-    with _native_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(cores(), __name__) as pool:
+    with (
+        _native_pools().limit(limits=1, user_api="blas"),
+        ThreadPoolExecutor(cores(), __name__, setattr, (_local, "alone", True)) as pool,
+    ):
         return list(pool.map(function, items))

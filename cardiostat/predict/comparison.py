@@ -140,7 +140,7 @@ def assess(
         findings += fit_findings(entry.title, entry.learner, [o.flag for o in found])
     return Comparison(
         task,
-        Tests.of(task.y, splits, None if plan.by_site else task.groups),
+        Tests.of(task.y, splits, task.patients),
         models,
         (),
         f"Prediction of {task.subject} in held-out patients",

@@ -99,16 +99,20 @@ class Ridge(_Penalised):
         return found if span is None else np.append(found[0], span @ found[1:])
 
 
+def lasso_coefficients(z: Array, y: Array, weights: Array | None, strength: float) -> Array:
+    from sklearn.linear_model import LogisticRegression
+
+    # liblinear penalises the intercept too; a large scaling makes that negligible.
+    model = LogisticRegression(
+        C=1 / strength, l1_ratio=1, solver="liblinear", intercept_scaling=1000, tol=1e-6, random_state=0
+    )
+    model.fit(z, y, weights)
+    return np.append(model.intercept_, model.coef_)
+
+
 class Lasso(_Penalised):
     def _solve(self, z: Array, y: Array, weights: Array | None, strength: float) -> Array:
-        from sklearn.linear_model import LogisticRegression
-
-        # liblinear penalises the intercept too; a large scaling makes that negligible.
-        model = LogisticRegression(
-            C=1 / strength, l1_ratio=1, solver="liblinear", intercept_scaling=1000, tol=1e-6, random_state=0
-        )
-        model.fit(z, y, weights)
-        return np.append(model.intercept_, model.coef_)
+        return lasso_coefficients(z, y, weights, strength)
 
 
 @dataclass

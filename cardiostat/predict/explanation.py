@@ -24,7 +24,7 @@ from cardiostat.predict.features import Features, Training
 from cardiostat.predict.learners import Learner, Model
 from cardiostat.predict.performance import Measure, Tests, difference
 from cardiostat.predict.predictor import Predictor
-from cardiostat.predict.resampling import Plan, Resamples, Split, vfold
+from cardiostat.predict.resampling import Resamples, Split, vfold
 from cardiostat.predict.shapley import Shapley, shapley
 from cardiostat.predict.steps.base import Step
 from cardiostat.predict.subjects import Subject, as_predictor, as_subject, task_of
@@ -199,13 +199,13 @@ def _permutation(
         tests = Tests(y, (np.arange(len(y)),))
         found = [_drops(model.trained, model.features(newdata)[0].take(known), y, repeats, seed)]
     else:
-        task = task_of(model, seed, resamples.group if isinstance(resamples, Plan) else None)
+        task = task_of(model, seed, resamples)
         plan = task.plan(
             vfold(min(10, max(2, int(task.outcome.column.counts().min())))) if resamples is None else resamples
         )
         splits = [split for split in task.splits(plan) if np.ptp(task.y[split.test])]
         tests, where = (
-            Tests.of(task.y, splits, None if plan.by_site else task.groups),
+            Tests.of(task.y, splits, task.patients),
             f"in held-out rows, under {plan.describe()}",
         )
         shared = (model.workflow.steps, model.learner, task.training(model.workflow))
@@ -259,8 +259,7 @@ def explain(
     """
     check_choice("method", method, ("permutation", "shap"))
     check_count("repeats", repeats)
-    group = resamples.group if isinstance(resamples, Plan) else None
-    own = as_predictor(as_subject(formula, data, model, event, seed, group, categorical, continuous))
+    own = as_predictor(as_subject(formula, data, model, event, seed, resamples, categorical, continuous))
     what = f"{own.learner.describe()} for {own.workflow.recipe.formula}"
     if method == "permutation":
         numbers, where = _permutation(own, newdata, resamples, repeats, seed, workers)

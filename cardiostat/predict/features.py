@@ -86,6 +86,6 @@ class Training:
         whole = replace(self, groups=np.arange(len(self.y))) if self.groups is None and split.has_copies else self
         return whole.take(split.train)
 
-    def folds(self, v: int = 5) -> list[Split]:
+    def folds(self, v: int = 5, repeats: int = 1) -> list[Split]:
         """Inner folds, for whatever has to be chosen by held-out performance."""
-        return inner_splits(self.y, self.groups, v, self.seed)
+        return inner_splits(self.y, self.groups, v, self.seed, repeats)

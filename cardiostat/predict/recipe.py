@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import filter as matching
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Literal
 
@@ -16,6 +17,9 @@ from cardiostat.data.formula.terms import Formula
 from cardiostat.data.frames import Names
 from cardiostat.data.scope import Several
 from cardiostat.data.variable import Variable
+from cardiostat.predict.learners import Model
+from cardiostat.predict.resampling import Bootstraps, Holdout, VFold
+from cardiostat.predict.selection.selector import make_selector
 from cardiostat.predict.steps.base import Step
 from cardiostat.predict.steps.discretize import METHODS as BANDS, Discretize
 from cardiostat.predict.steps.dummy import Dummy
@@ -30,18 +34,12 @@ from cardiostat.stats.outliers import check_rule
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
 
-    from cardiostat.predict.learners import Model
 
-
-def _found(step: Step, known: Names) -> Step:
-    """The step with its variables spelt as the predictors are, and its patterns expanded."""
-    names: list[str] = []
-    for name in step.variables:
-        own = known.find(name)
-        if not (found := [own] if own else matching(known.all, name)):
-            raise FormulaError(f"A step names '{name}', which is not among the predictors.{suggest(name, known.all)}")
-        names += found
-    return replace(step, variables=tuple(dict.fromkeys(names)))
+def _find(known: Names, name: str) -> list[str]:
+    own = known.find(name)
+    if not (found := [own] if own else matching(known.all, str(name))):
+        raise FormulaError(f"'{name}' is not among the predictors.{suggest(name, known.all)}")
+    return found
 
 
 @dataclass(frozen=True, repr=False)
@@ -174,9 +172,36 @@ class Recipe:
         (check_fraction if isinstance(components, float) else check_count)("components", components)
         return self._then(Pca(components), variables)
 
-    def to_sklearn(
-        self, model: "Model | None" = None, *, codebook: Entries = (), seed: int = DEFAULT_SEED
-    ) -> "Pipeline":
+    def step_select(
+        self,
+        method: str = "forward",
+        k: int | None = None,
+        *,
+        model: Model = "logistic",
+        metric: str = "auc",
+        resamples: VFold | Holdout | Bootstraps | None = None,
+        force: Several = None,
+        exclude: Several = None,
+        costs: Mapping[str, float] | None = None,
+        budget: float | None = None,
+        by_level: bool = False,
+        bins: int | None = None,
+        population: int = 40,
+        generations: int = 25,
+    ) -> "Recipe":
+        """Select features inside each training fold, with the methods and options of :func:`select_features`.
+
+        >>> recipe("cad ~ .").step_select("jmim", k=7).describe()
+        'selection of 7 variables by joint mutual information maximisation, in 10 bins of equal width'
+        """
+        if not isinstance(resamples, VFold | Holdout | Bootstraps | None) or (resamples and resamples.group):
+            raise OptionError(
+                "A step splits its own training rows, under the outer groups. Pass cs.vfold(5) or the like."
+            )
+        rules = force, exclude, costs, budget, by_level, bins, population, generations
+        return self._then(make_selector(method, k, model, metric, resamples, *rules))
+
+    def to_sklearn(self, model: Model | None = None, *, codebook: Entries = (), seed: int = DEFAULT_SEED) -> "Pipeline":
         """An unfitted scikit-learn pipeline that takes a DataFrame, ending in ``model`` if one is given.
 
         >>> import cardiostat as cs
@@ -192,7 +217,7 @@ class Recipe:
     def compiled(self, formula: Formula, columns: Iterable[str]) -> tuple[Step, ...]:
         """All the steps to run on these columns, with those that go without saying."""
         known = Names([*columns, *map(term_name, formula.terms)])
-        steps = [_found(step, known) for step in self.steps]
+        steps = [step.resolved(partial(_find, known)) for step in self.steps]
         if not all(map(is_bare, formula.terms)):
             place = next((index for index, step in enumerate(steps) if not step.keeps_units), len(steps))
             steps.insert(0 if any(map(asks_for_gaps, formula.factors)) else place, Terms(formula))

@@ -205,7 +205,7 @@ class Given(Plan):
 Resamples = Plan | Iterable[tuple[Any, Any]] | Any
 
 
-def inner_splits(y: Array, groups: Array | None, v: int, seed: int) -> list[Split]:
+def inner_splits(y: Array, groups: Array | None, v: int, seed: int, repeats: int = 1) -> list[Split]:
     """As many folds, up to ``v``, as the rarer outcome can fill."""
     fewest = min(int((y == side).sum()) if groups is None else len(np.unique(groups[y == side])) for side in (0, 1))
     if fewest < 2:
@@ -213,7 +213,7 @@ def inner_splits(y: Array, groups: Array | None, v: int, seed: int) -> list[Spli
             "A training set has only one patient with the rarer outcome, too few to tune, calibrate or select in. "
             'Use models=["logistic"] without selection, or more data.'
         )
-    return VFold(min(v, fewest)).splits(y, seed, groups)
+    return VFold(min(v, fewest), repeats).splits(y, seed, groups)
 
 
 def _check_size(splits: int) -> None:

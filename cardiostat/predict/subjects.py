@@ -9,12 +9,13 @@ from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.result import DEFAULT_SEED
 from cardiostat.data.cohort import Data
 from cardiostat.data.formula.syntax import names_in
-from cardiostat.data.scope import Several
+from cardiostat.data.scope import Scope, Several
 from cardiostat.models.glm import Fit
 from cardiostat.predict.learners import Model, learner
-from cardiostat.predict.predictor import Predictor, fit_model, fit_predictor
-from cardiostat.predict.recipe import Recipe
-from cardiostat.predict.task import Task, together
+from cardiostat.predict.predictor import Predictor, fit_predictor
+from cardiostat.predict.recipe import Recipe, as_recipe
+from cardiostat.predict.resampling import LeaveSiteOut, Plan, Resamples
+from cardiostat.predict.task import Task, open_task, together
 from cardiostat.predict.workflow import Rule
 
 Subject: TypeAlias = str | Recipe | Fit | Predictor
@@ -26,24 +27,16 @@ def as_subject(
     model: Model | None = None,
     event: object = None,
     seed: int = DEFAULT_SEED,
-    group: str | None = None,
+    resamples: Resamples = None,
     categorical: Several = None,
     continuous: Several = None,
 ) -> Fit | Predictor:
     if isinstance(given, str | Recipe):
         if data is None:
             raise OptionError("A formula or a recipe needs data to be fitted to. Pass them second.")
-        chosen = "logistic" if model is None else model
-        return fit_model(
-            given,
-            data,
-            model=chosen,
-            event=event,
-            group=group,
-            seed=seed,
-            categorical=categorical,
-            continuous=continuous,
-        )
+        recipe, chosen = as_recipe(given), learner("logistic" if model is None else model)
+        task = open_task(recipe, Scope(data, categorical, continuous), event, seed, resamples)
+        return fit_predictor(task, task.workflow(recipe), chosen, Rule())
     if not isinstance(given, Fit | Predictor):
         raise OptionError(
             f"A model from cs.glm() or cs.fit_model() is needed, or a formula with data, not {type(given).__name__}."
@@ -55,8 +48,9 @@ def as_subject(
     return given
 
 
-def task_of(model: Fit | Predictor, seed: int, group: str | None = None) -> Task:
+def task_of(model: Fit | Predictor, seed: int, resamples: Resamples = None) -> Task:
     """The rows that the model was fitted to, under another seed or grouping."""
+    group = resamples.group if isinstance(resamples, Plan) else None
     if isinstance(model, Predictor):
         task = replace(model.task, seed=seed)
     else:
@@ -72,7 +66,9 @@ def task_of(model: Fit | Predictor, seed: int, group: str | None = None) -> Task
     labels = task.scope.labels(group).take(task.rows)
     if labels.missing().any():
         raise DataError(f"'{labels.name}' is missing in some of the model's rows. Exclude them, and fit it again.")
-    return replace(task, group=labels.name, groups=labels.values.astype(int))
+    return replace(
+        task, group=labels.name, groups=labels.values.astype(int), by_site=isinstance(resamples, LeaveSiteOut)
+    )
 
 
 def as_predictor(model: Fit | Predictor) -> Predictor:

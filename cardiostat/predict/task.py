@@ -23,7 +23,7 @@ from cardiostat.data.scope import Scope
 from cardiostat.data.variable import Variable
 from cardiostat.predict.features import Features, Training
 from cardiostat.predict.recipe import Recipe
-from cardiostat.predict.resampling import Given, Plan, Resamples, Split
+from cardiostat.predict.resampling import Given, LeaveSiteOut, Plan, Resamples, Split
 from cardiostat.predict.steps.base import Step
 
 FEWEST_PATIENTS = 20  # under which a repeating identifier is more likely a site's
@@ -121,10 +121,16 @@ class Task:
     groups: Array | None
     seed: int
     findings: tuple[Finding, ...]
+    by_site: bool = False
 
     @property
     def y(self) -> Array:
         return self.outcome.y
+
+    @property
+    def patients(self) -> Array | None:
+        """The groups, unless they are sites, whose patients are still independent."""
+        return None if self.by_site else self.groups
 
     @property
     def index(self) -> pd.Index:
@@ -150,7 +156,7 @@ class Task:
         return Workflow(recipe, formula, recipe.compiled(formula, features.by_name), features)
 
     def training(self, workflow: Workflow) -> Training:
-        return Training(workflow.features, self.y, self.seed, self.groups)
+        return Training(workflow.features, self.y, self.seed, self.patients)
 
     def plan(self, resamples: Resamples) -> Plan:
         if isinstance(resamples, Plan):
@@ -195,7 +201,12 @@ def open_task(
     rows, findings = np.arange(scope.rows)[kept], (*scope.cohort.findings, *dropped)
     task = Task(scope, outcome.take(kept), rows, None, None, seed, findings)
     if labels:
-        return replace(task, group=labels[0].name, groups=labels[0].values[kept].astype(int))
+        return replace(
+            task,
+            group=labels[0].name,
+            groups=labels[0].values[kept].astype(int),
+            by_site=isinstance(resamples, LeaveSiteOut),
+        )
     if resamples is not None and not isinstance(resamples, Plan):
         return task
     return together(task, [scope.column(name) for node in formula.factors for name in names_in(node)])

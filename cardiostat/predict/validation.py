@@ -211,8 +211,7 @@ def validate(
     """
     check_fraction("conf_level", conf_level)
     resamples = bootstraps(resamples) if isinstance(resamples, Integral) else resamples  # type: ignore[arg-type]
-    group = resamples.group if isinstance(resamples, Plan) else None
-    fitted = as_subject(formula, data, model, event, seed, group, categorical, continuous)
+    fitted = as_subject(formula, data, model, event, seed, resamples, categorical, continuous)
     rule = None if threshold is None else Rule(threshold)
     if newdata is not None:
         if resamples is not None:
@@ -220,7 +219,7 @@ def validate(
         return _external(fitted, newdata, rule, conf_level)
     if isinstance(fitted, Fit) and not fitted.model.method.is_logistic:
         raise OptionError("Only a logistic model can be refitted for validation. For another link, pass newdata=.")
-    task = task_of(fitted, seed, group)
+    task = task_of(fitted, seed, resamples)
     if resamples is None:
         rarer = int(task.outcome.column.counts().min())
         folds = vfold(min(10, max(rarer, 2)), repeats=5 if len(task.y) < 2_000 else 1)

@@ -42,9 +42,13 @@ def areas(scores: Array, y: Array, weights: Sequence[Array | None] = (None,)) ->
     """The area of each row of ``scores`` (models × patients), under each set of weights of that shape."""
     order = np.argsort(scores, axis=-1)
     starts, ends = tie_runs(np.take_along_axis(scores, order, -1))
-    found, ordered_y = [], y[order]
+
+    def ordered(values: Array) -> Array:
+        return values[order] if values.ndim == 1 else np.take_along_axis(values, order, -1)
+
+    found, ordered_y = [], ordered(y)
     for each in weights:
-        own = 1.0 if each is None else np.take_along_axis(each, order, -1)
+        own = 1.0 if each is None else ordered(each)
         cases, controls = ordered_y * own, (1 - ordered_y) * own
         with np.errstate(invalid="ignore"):
             pairs = cases.sum(axis=-1) * controls.sum(axis=-1)

@@ -33,6 +33,15 @@ class Likelihood(Protocol):
         """The deviance, score and information of each model at its coefficients."""
 
 
+@cache
+def _places(p: int, packed: bool) -> Array:
+    """Where each cell of a p × p symmetric matrix stands in a list of its pairs, or of all its cells."""
+    places, pairs = np.arange(p * p).reshape(p, p), _pairs(p)
+    if packed:
+        places[pairs] = places[pairs[::-1]] = np.arange(len(pairs[0]))
+    return places
+
+
 def _log_sums(factors: Array) -> Array:
     """Each row's sum of logarithms, taking one logarithm for eight factors."""
     whole = factors.shape[1] // 8 * 8
@@ -72,8 +81,11 @@ class Problem:
         sign = 1 - 2 * self.y[rows]
         eta *= sign
         wrong = np.exp(np.minimum(eta, 600.0, out=eta), out=eta)
+        marks = self.weights is not None and self.weights.dtype == bool
+        if self.weights is not None and marks:
+            wrong *= self.weights[..., rows]
         right = 1 + wrong
-        if self.weights is None:
+        if self.weights is None or marks:
             loss = _log_sums(right)
             wrong *= np.reciprocal(right, out=right)
         else:
@@ -91,7 +103,8 @@ class Problem:
         last = np.column_stack((variance @ x.T, np.vecdot(variance, own)))
         return [2 * loss, np.column_stack((wrong @ x.T, np.vecdot(wrong, own))), information, last]
 
-    def evaluate(self, coefficients: Array) -> Derivatives:
+    def evaluate(self, coefficients: Array, columns: Array | None = None) -> Derivatives:
+        """With ``columns`` (models × some terms), the score and information are those terms' alone."""
         (models, width), (p, n) = coefficients.shape, self.x.shape
         pairs = _pairs(p) if models > p / 4 and p <= MOST_TERMS_FOR_PAIRS else None
         size = max(256, int(BLOCK // (max(models, p * p // 8) if pairs else max(p / 4, 1))))
@@ -104,6 +117,10 @@ class Problem:
         shares = 8 if n * max(models, p) > WORTH_THREADS and n > 8 * size else 1
         parts = in_threads(add_up, [range(k * size, n, shares * size) for k in range(shares)], cores() > 1)
         deviance, score, shared, *last = (sum(each[1:], each[0]) for each in zip(*parts, strict=True))
+        if columns is not None:
+            each, place = np.arange(models)[:, None], _places(p, pairs is not None)
+            cells = place[columns[:, :, None], columns[:, None, :]] + shared[0].size * each[:, :, None]
+            return deviance, score[each, columns], shared.take(cells)
         information = np.empty((models, width, width))
         if pairs:
             information[:, pairs[0], pairs[1]] = information[:, pairs[1], pairs[0]] = shared
@@ -148,7 +165,7 @@ def _reach(problem: Likelihood, models: int) -> Array:
 
     x, own = problem.x, getattr(problem, "own", None)
     shared = np.array(in_threads(extent, list(x))) if x.size > WORTH_THREADS else extent(x)
-    reach = np.broadcast_to(shared, (models, len(x)))
+    reach = shared[problem.columns] if hasattr(problem, "columns") else np.broadcast_to(shared, (models, len(x)))
     return reach if own is None else np.column_stack((reach, extent(own)))
 
 

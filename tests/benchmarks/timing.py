@@ -63,7 +63,7 @@ def compare(title, ours, peer, peer_name):
 
 
 def r_seconds(data, setup, timed):
-    """The time that R takes for ``timed``, with the data as ``d``; NaN if ``Rscript`` is not on the path."""
+    """The time that R takes for ``timed``, with the data as ``d``; NaN without ``Rscript`` or the package."""
     if not shutil.which("Rscript"):
         return float("nan")
     with tempfile.TemporaryDirectory() as folder:
@@ -72,5 +72,5 @@ def r_seconds(data, setup, timed):
             f'd <- read.csv("d.csv", stringsAsFactors = TRUE); {setup}; cat("\\n", '
             f'system.time({{{timed}}})[["elapsed"]])'
         )
-        done = subprocess.run(["Rscript", "-e", script], cwd=folder, capture_output=True, text=True, check=True)
-    return float(done.stdout.split()[-1])
+        done = subprocess.run(["Rscript", "-e", script], cwd=folder, capture_output=True, text=True, check=False)
+    return float("nan" if done.returncode else done.stdout.split()[-1])

@@ -6,6 +6,7 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import cardiostat as cs
+from cardiostat.predict.selection.selector import FILTERS, SEARCHES
 
 BASE = cs.recipe("y ~ .")
 RECIPES = {
@@ -26,6 +27,10 @@ RECIPES = {
     **{f"bands {how}": BASE.step_discretize(how, bins=3) for how in ("quantile", "width", "kmeans", "cuts")},
     "corr": BASE.step_corr(0.15),
     "pca": BASE.step_pca(2),
+    **{f"select {how}": BASE.step_select(how, k=2) for how in (*FILTERS, *SEARCHES) if how != "genetic"},
+    "select genetic": BASE.step_select("genetic", population=8, generations=3),
+    "select by one SE": BASE.step_select("jmim", by_level=True, resamples=cs.vfold(3)),
+    "select by BIC": BASE.step_select("exhaustive", metric="bic"),
 }
 NAMES = "logistic ridge lasso tree knn naive_bayes svm neural_net boosting xgboost"
 LEARNERS = [

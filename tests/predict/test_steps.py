@@ -161,7 +161,7 @@ def test_a_recipe_is_never_changed():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda r: r.step_log("cholesterol"), "'cholesterol', which is not among the predictors"),
+        (lambda r: r.step_log("cholesterol"), "'cholesterol' is not among the predictors"),
         (lambda r: r.step_impute("knn"), "method cannot be 'knn'"),
         (lambda r: r.step_pca(0), "components"),
         (lambda r: r.step_discretize("cuts", "thalach"), "'thalach' has no cut points"),

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.words import join
@@ -26,6 +26,10 @@ class Step(ABC):
     variables: tuple[str, ...] = field(default=(), kw_only=True)
     keeps_units: ClassVar[bool] = False
     sees_outcome: ClassVar[bool] = False
+
+    def resolved(self, find: Callable[[str], list[str]]) -> Self:
+        """The step with each name or pattern replaced by the predictors that ``find`` gives for it."""
+        return replace(self, variables=tuple(dict.fromkeys(x for name in self.variables for x in find(name))))
 
     @property
     def mixes(self) -> bool:

@@ -1,0 +1,1 @@
+"""Choosing features, and finding out honestly what the choice is worth."""
