@@ -15,7 +15,7 @@ from cardiostat.core.parallel import cores, in_threads
 
 MAX_ITERATIONS = 300
 SETTLED = 1e-6  # converged, once a step moves even an extreme row's log odds by no more than this
-BLOCK = 65_536  # values in the arrays of one pass, so that they stay in the cache
+BLOCK = 98_304  # values in the arrays of one pass, so that they stay in the cache
 MOST_TERMS_FOR_PAIRS = 80
 WORTH_THREADS = 2_000_000  # values
 Derivatives = tuple[Array, Array, Array]
@@ -42,6 +42,14 @@ def _places(p: int, packed: bool) -> Array:
     return places
 
 
+def pair_products(x: Array) -> Array:
+    """The product of each pair of terms, in the order of the upper triangle."""
+    products, done = np.empty((len(x) * (len(x) + 1) // 2, x.shape[1])), 0
+    for index, row in enumerate(x):
+        np.multiply(row, x[index:], out=products[done : (done := done + len(x) - index)])
+    return products
+
+
 def _log_sums(factors: Array) -> Array:
     """Each row's sum of logarithms, taking one logarithm for eight factors."""
     whole = factors.shape[1] // 8 * 8
@@ -55,7 +63,7 @@ def _log_sums(factors: Array) -> Array:
 class Problem:
     """Logistic models that share the design ``x``. ``weights`` and ``offset`` are rows, or models × rows.
 
-    ``own`` (models × rows) gives each model one more term, its last.
+    ``own`` (models × rows) gives each model one more term, its last. ``products`` keeps ``pair_products(x)``.
     """
 
     x: Array
@@ -63,12 +71,13 @@ class Problem:
     weights: Array | None = None
     offset: Array | None = None
     own: Array | None = None
+    products: Array | None = None
 
     def of(self, models: Array) -> "Problem":
         def pick(values: Array | None) -> Array | None:
             return values if values is None or values.ndim == 1 or len(values) == len(models) else values[models]
 
-        return Problem(self.x, self.y, pick(self.weights), pick(self.offset), pick(self.own))
+        return Problem(self.x, self.y, pick(self.weights), pick(self.offset), pick(self.own), self.products)
 
     def _block(self, coefficients: Array, rows: slice, pairs: tuple[Array, ...] | None) -> list[Array]:
         x, own = self.x[:, rows], None if self.own is None else self.own[:, rows]
@@ -94,7 +103,7 @@ class Problem:
         variance = np.multiply(wrong, right, out=right)
         wrong *= -sign
         if pairs:  # all the information matrices are one product with the pairs of terms
-            information = variance @ (x[pairs[0]] * x[pairs[1]]).T
+            information = variance @ (pair_products(x) if self.products is None else self.products[:, rows]).T
         else:
             information = np.array([scaled @ scaled.T for scaled in (x * root for root in np.sqrt(variance))])
         if own is None:
@@ -107,7 +116,7 @@ class Problem:
         """With ``columns`` (models × some terms), the score and information are those terms' alone."""
         (models, width), (p, n) = coefficients.shape, self.x.shape
         pairs = _pairs(p) if models > p / 4 and p <= MOST_TERMS_FOR_PAIRS else None
-        size = max(256, int(BLOCK // (max(models, p * p // 8) if pairs else max(p / 4, 1))))
+        size = max(256, int(BLOCK // (max(models, p * p // 8 * (self.products is None)) if pairs else max(p / 4, 1))))
 
         def add_up(starts: range) -> list[Array]:
             blocks = (self._block(coefficients, slice(start, start + size), pairs) for start in starts)

@@ -18,7 +18,7 @@ from cardiostat.predict.learners import Learner
 from cardiostat.predict.resampling import Split, inner_splits
 from cardiostat.predict.workflow import Rule, train, unchecked
 from cardiostat.stats import auc
-from cardiostat.stats.subsets import batches, fit_subsets
+from cardiostat.stats.subsets import Batch, batches
 
 # Each metric's title, and 1 if more of it is better.
 METRICS = {
@@ -31,6 +31,11 @@ METRICS = {
     "bic": ("BIC", -1),
 }
 CRITERIA = ("aic", "bic")
+
+
+def for_searching(learner: Learner, metric: str) -> Learner:
+    """Platt's scaling costs five more fits and changes no order, so only the Brier score gets it."""
+    return replace(learner, calibrate=learner.calibrate and metric == "brier")
 
 
 def _metric(name: str, scores: Array, threshold: float, y: Array, weights: Array) -> Array:
@@ -91,7 +96,7 @@ class Evaluator:
         if learner.tune:  # once, on all the terms; tuning for every subset would multiply the search
             learner = train((), [learner], training, Rule())[0].learner
         self.training, self.metric, self.splits, self.workers = training, metric, splits, workers
-        self.learner = replace(learner, calibrate=learner.calibrate and metric == "brier")
+        self.learner = for_searching(learner, metric)
         self.coding, self._x = learn_coding(training.features)
         self.batched = learner.is_plain_logistic
         # With one of a category's levels left out, or all in, a logistic model fits the same.
@@ -164,12 +169,13 @@ class Evaluator:
     def _logistic(self, masks: Array, shared: list[_SharedFolds]) -> Array:
         """Each subset is fitted to all rows first, from where each fold has only a short way to go."""
         x, y, start = self._whole
-        (on_all,), (deviance,) = fit_subsets(x, y, masks, np.broadcast_to(start, masks.shape))
+        (on_all,), (deviance,) = (batch := Batch(x, y, masks)).fit(start)
         if self.metric in CRITERIA:
             return (deviance + self.penalty * masks.sum(axis=1))[:, None]
         found = np.empty((len(masks), len(self.splits)))
         for folds in shared:
-            odds = (fit_subsets(folds.x, y, masks, on_all, folds.weights)[0] @ folds.held_x).round(9)
+            own = batch if folds.x is x else Batch(folds.x, y, masks)
+            odds = (own.fit(on_all, folds.weights)[0] @ folds.held_x).round(9)
             scores = special.expit(odds) if self.metric == "brier" else odds
             found[:, folds.places] = _metric(self.metric, scores, 0.0, folds.held_y, folds.held_weights).T
         return found
@@ -181,7 +187,7 @@ class Evaluator:
             masks, y = np.column_stack((np.ones(len(masks), bool), masks)), self._whole[1]
             groups = list(batches(masks, len(y) * (1 if self.metric in CRITERIA else len(self.splits))))
             shared = [] if self.metric in CRITERIA else self._shared
-            parts = in_threads(lambda rows: self._logistic(masks[rows], shared), groups)
+            parts = in_threads(lambda rows: self._logistic(masks[rows], shared), groups, len(groups) > 3)
             return np.vstack(parts)[np.argsort(np.concatenate(groups))]
         began, each = time.monotonic(), self.seconds_each() / len(self.splits)
         size = max(1, int(0.2 / each))

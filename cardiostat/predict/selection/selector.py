@@ -19,7 +19,7 @@ from cardiostat.predict.features import Features, Training, Transform
 from cardiostat.predict.learners import Learner, Model, learner
 from cardiostat.predict.resampling import HELD_OUT, Plan, Split, VFold
 from cardiostat.predict.selection import searches
-from cardiostat.predict.selection.evaluator import CRITERIA, METRICS, Evaluator
+from cardiostat.predict.selection.evaluator import CRITERIA, METRICS, Evaluator, for_searching
 from cardiostat.predict.selection.filters import JMIM_BINS, in_order
 from cardiostat.predict.selection.space import Space, open_space
 from cardiostat.predict.steps.base import Keep, Learnt, Step
@@ -28,8 +28,8 @@ from cardiostat.predict.workflow import Rule, run_steps, train
 
 FILTERS = (*RANKINGS, "jmim")
 SEARCHES = {
-    "forward": "forward selection",
-    "backward": "backward elimination",
+    "forward": "a forward search",
+    "backward": "a backward search",
     "genetic": "a genetic algorithm",
     "window": "a floating window, whose result depends on the order of the columns,",
     "exhaustive": "a search of all subsets",
@@ -173,7 +173,7 @@ class Select(Step):
             if self.metric in CRITERIA
             else f"held-out {title if self.metric in ('auc', 'brier') else self.metric}"
         )
-        score += f" of {self.learner.describe()}"
+        score += f" of {for_searching(self.learner, self.metric).describe()}"
         if not self.is_filter:
             how = f"{SEARCHES[self.method]} on the {score}"
         elif self.method == "jmim":
