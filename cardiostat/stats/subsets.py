@@ -59,7 +59,7 @@ class Batch:
     """Subsets (``masks``: subsets × columns) of one standardised design. Each mask marks the intercept."""
 
     def __init__(self, x: Array, y: Array, masks: Array) -> None:
-        self.used, self.y = masks.any(axis=0), y
+        self.used, self.y = masks.sum(axis=0) > 0, y
         own, self.x = masks[:, self.used], np.vstack((x[self.used], np.zeros(len(y))))
         self.columns = np.sort(np.where(own, np.arange(own.shape[1]), own.shape[1]), axis=1)[:, : own.sum(axis=1).max()]
         kept = len(self.x) <= newton.MOST_TERMS_FOR_PAIRS and len(self.x) * self.x.size / 2 < MOST_PRODUCTS
