@@ -1,3 +1,4 @@
+from .calculator.risk import calculator as calculator
 from .core.errors import (
     CardiostatError as CardiostatError,
     DataError as DataError,
@@ -7,6 +8,7 @@ from .core.errors import (
 )
 from .core.finding import Finding as Finding
 from .core.result import Result as Result
+from .core.style import style as style
 from .core.table import Table as Table
 from .core.version import __version__ as __version__
 from .data import datasets as datasets
@@ -70,3 +72,4 @@ from .predict.validation import validate as validate
 from .report.analysis import analyze as analyze
 from .report.document import Report as Report, report as report
 from .stats.multiplicity import p_adjust as p_adjust
+from .tables.editing import merge_tables as merge_tables, stack_tables as stack_tables

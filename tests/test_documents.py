@@ -29,3 +29,7 @@ def test_a_page_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings]
+
+
+def test_the_submission_takes_at_most_25_lines():
+    assert len((ROOT / "examples/submission.py").read_text().splitlines()) <= 25

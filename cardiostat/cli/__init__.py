@@ -6,7 +6,7 @@ import sys
 
 from cardiostat.core.errors import CardiostatError
 
-_OPTIONS = "event|adjust|names|sep|decimal|skip|encoding|categorical|continuous|sheet|codebook|catalog|na"
+_OPTIONS = "event|adjust|names|sep|decimal|skip|encoding|categorical|continuous|sheet|codebook|catalog|na|token|port"
 
 
 def in_shell_terms(text: str) -> str:

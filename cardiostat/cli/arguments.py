@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from cardiostat.core.errors import OptionError
+
 if TYPE_CHECKING:
     from cardiostat.data.cohort import Cohort
 
@@ -21,6 +23,10 @@ Continuous = Annotated[list[str] | None, Option(help="Columns to take as amounts
 Folder = Annotated[Path, Option(help="The folder for the report.", metavar="DIR")]
 Save = Annotated[
     Path | None, Option("--out", help="Also save the table, in the format of this file's suffix.", metavar="FILE")
+]
+Style = Annotated[str, Option(help="Print numbers as jama, nejm or lancet do.", metavar="NAME", show_default=False)]
+HideBelow = Annotated[
+    int, Option(help="Hide counts under this, and what gives them away.", metavar="N", show_default=False)
 ]
 Codebook = Annotated[Path | None, Option(help="An edited codebook.", metavar="FILE", rich_help_panel=_READING)]
 Sheet = Annotated[str | None, Option(help="A workbook's sheet, by name or number.", rich_help_panel=_READING)]
@@ -55,3 +61,9 @@ def term(text: str, cohort: "Cohort") -> str:
     from cardiostat.data.frames import Names
 
     return as_term(text, Names(cohort.data.columns))
+
+
+def definition(text: str) -> tuple[str, str]:
+    if not (found := re.fullmatch(r"\s*([^=]+?)\s*=(?!=)\s*(.+)", text)):
+        raise OptionError(f"--derive takes a name and its calculation, as in 'bmi = kg / m^2', not '{text}'.")
+    return found[1], found[2]

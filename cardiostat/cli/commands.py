@@ -75,10 +75,10 @@ def _publish(report: "cs.Report", folder: Path) -> None:
     print(f"{report}\n\nWrote {written[0]} and {written[1]}")
 
 
-def _show(result: "cs.Result", out: Path | None) -> None:
+def _show(result: "cs.Result", out: Path | None, style: Any) -> None:
     if out:
-        result.save(out)
-    print(in_shell_terms(result.table().to_text()))
+        result.save(out, style)
+    print(in_shell_terms(result.table(style).to_text()))
 
 
 def _kinds(cohort: "cs.Cohort", categorical: list[str] | None, continuous: list[str] | None) -> dict[str, Any]:
@@ -93,20 +93,28 @@ def analyze(
     variables: a.Vars = None,
     adjust: Annotated[list[str] | None, typer.Option(help="The confounders to adjust for.", metavar="COLS")] = None,
     out: a.Folder = DEFAULT_FOLDER,
+    style: a.Style = "default",
+    hide_below: a.HideBelow = 0,
     categorical: a.Categorical = None,
     continuous: a.Continuous = None,
 ) -> None:
     """Write a full report on one outcome, as HTML and Word."""
     formula = f"{a.term(outcome, cohort)} ~ {a.terms(variables, cohort)}"
     kinds = _kinds(cohort, categorical, continuous)
-    _publish(cs.analyze(formula, cohort, event=event, adjust=a.columns(adjust, cohort) or None, **kinds), out)
+    chosen = cs.style(style, hide_below=hide_below)
+    _publish(
+        cs.analyze(formula, cohort, event=event, style=chosen, adjust=a.columns(adjust, cohort) or None, **kinds), out
+    )
 
 
 @app.command()
-def demo(out: a.Folder = DEFAULT_FOLDER) -> None:
+def demo(out: a.Folder = DEFAULT_FOLDER, style: a.Style = "default") -> None:
     """Analyse the embedded Cleveland cohort."""
     _publish(
-        cs.analyze("cad ~ .", cs.datasets.cleveland(), title="Coronary artery disease in the Cleveland cohort"), out
+        cs.analyze(
+            "cad ~ .", cs.datasets.cleveland(), title="Coronary artery disease in the Cleveland cohort", style=style
+        ),
+        out,
     )
 
 
@@ -117,13 +125,19 @@ def table1(
     variables: a.Vars = None,
     nonnormal: Annotated[list[str] | None, typer.Option(help="Columns to give as medians.", metavar="COLS")] = None,
     out: a.Save = None,
+    style: a.Style = "default",
+    hide_below: a.HideBelow = 0,
     categorical: a.Categorical = None,
     continuous: a.Continuous = None,
 ) -> None:
     """Print the cohort's characteristics by group."""
     formula = f"~ {a.terms(variables, cohort)}" + (f" | {a.term(by, cohort)}" if by else "")
     kinds = _kinds(cohort, categorical, continuous)
-    _show(cs.table1(formula, cohort, nonnormal=a.columns(nonnormal, cohort) or None, **kinds), out)
+    _show(
+        cs.table1(formula, cohort, nonnormal=a.columns(nonnormal, cohort) or None, **kinds),
+        out,
+        cs.style(style, hide_below=hide_below),
+    )
 
 
 @_file_command
@@ -138,6 +152,8 @@ def rank(
     ] = None,
     by_level: Annotated[bool, typer.Option("--by-level", help="Rank each level of a category.")] = False,
     out: a.Save = None,
+    style: a.Style = "default",
+    hide_below: a.HideBelow = 0,
     categorical: a.Categorical = None,
     continuous: a.Continuous = None,
 ) -> None:
@@ -145,7 +161,11 @@ def rank(
     formula = f"{a.term(outcome, cohort)} ~ {a.terms(variables, cohort)}"
     methods: Any = a.columns(method, cohort) or "spearman"
     kinds = _kinds(cohort, categorical, continuous)
-    _show(cs.rank_features(formula, cohort, method=methods, event=event, by_level=by_level, **kinds), out)
+    _show(
+        cs.rank_features(formula, cohort, method=methods, event=event, by_level=by_level, **kinds),
+        out,
+        cs.style(style, hide_below=hide_below),
+    )
 
 
 @_file_command
@@ -155,12 +175,40 @@ def audit(
     event: a.Event = None,
     variables: a.Vars = None,
     out: a.Save = None,
+    style: a.Style = "default",
+    hide_below: a.HideBelow = 0,
     categorical: a.Categorical = None,
     continuous: a.Continuous = None,
 ) -> None:
     """Print what is wrong with the data."""
     formula = f"{a.term(outcome, cohort) if outcome else ''} ~ {a.terms(variables, cohort)}"
-    _show(cs.audit(formula, cohort, event=event, **_kinds(cohort, categorical, continuous)), out)
+    _show(
+        cs.audit(formula, cohort, event=event, **_kinds(cohort, categorical, continuous)),
+        out,
+        cs.style(style, hide_below=hide_below),
+    )
+
+
+@_file_command
+def serve(
+    cohort: "cs.Cohort",
+    formula: Annotated[str, typer.Option(help="The model, such as 'cad ~ age + sex'.", show_default=False)],
+    model: Annotated[str, typer.Option(help="The learner, such as forest.", metavar="NAME")] = "logistic",
+    event: a.Event = None,
+    derive: Annotated[list[str] | None, typer.Option(help="A column to compute, as 'bmi = kg / m^2'.")] = None,
+    host: Annotated[str, typer.Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
+    port: int = 8000,
+    token: Annotated[str | None, typer.Option(help="The password for visitors.", envvar="CARDIOSTAT_TOKEN")] = None,
+    categorical: a.Categorical = None,
+    continuous: a.Continuous = None,
+) -> None:
+    """Fit and validate a model, and serve it as a risk calculator."""
+    from cardiostat.calculator.server import check_token
+
+    check_token(token, host)
+    cohort = cohort.derive(**dict(map(a.definition, derive or [])))
+    fitted = cs.fit_model(formula, cohort, model=model, event=event, **_kinds(cohort, categorical, continuous))
+    cs.calculator(fitted).serve(host, port, token)
 
 
 @_file_command

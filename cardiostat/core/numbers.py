@@ -4,10 +4,7 @@ import math
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-from cardiostat.core.errors import check_choice
-
 NO_VALUE = "—"
-SIGNIFICANCE = 0.05
 _WIDE = Context(prec=700)
 
 
@@ -48,8 +45,8 @@ class PValue:
 
 @dataclass(frozen=True)
 class Interval:
-    low: Number | Ratio
-    high: Number | Ratio
+    low: Number | Ratio | Percent
+    high: Number | Ratio | Percent
 
 
 Part = str | Number | Ratio | Count | Percent | PValue | Interval
@@ -79,77 +76,6 @@ def decimals_for(scale: float, figures: int = 2, least: int = 0) -> int:
 
 def level_percent(conf_level: float) -> str:
     return f"{100 * conf_level:.6g}%"
-
-
-@dataclass(frozen=True)
-class Style:
-    """How numbers are printed. It never changes a number."""
-
-    name: str = "default"
-
-    def text(self, part: Part) -> str:
-        match part:
-            case str():
-                return part
-            case Number():
-                return round_half_up(part.value, part.decimals)
-            case Count():
-                return NO_VALUE if math.isnan(part.value) else f"{round(part.value):,}"
-            case Percent():
-                return self._percent(part)
-            case Ratio():
-                return self._ratio(part)
-            case PValue():
-                return self._p_statement(part)
-            case Interval():
-                return f"{self.text(part.low)} to {self.text(part.high)}"
-
-    def _percent(self, part: Percent) -> str:
-        step = 10.0**-part.decimals
-        if 0 < part.value < step / 2:
-            return "<" + round_half_up(step, part.decimals)
-        if 100 - step / 2 <= part.value < 100 - 1e-9:
-            return ">" + round_half_up(100 - step, part.decimals)
-        return round_half_up(part.value, part.decimals)
-
-    def _ratio(self, part: Ratio) -> str:
-        value = part.value
-        if math.isfinite(value) and value > 0 and not 1e-4 <= value < 1e6:
-            return f"{value:.1e}"
-        if value >= 100:
-            return round_half_up(value, 0)
-        return round_half_up(value, decimals_for(value, 2, part.decimals) if value < 0.1 else part.decimals)
-
-    def _p_statement(self, part: PValue) -> str:
-        text = self._p(part.value)
-        if not part.name:
-            return text
-        return f"{part.name} {text[0]} {text[1:]}" if text[0] in "<>" else f"{part.name} = {text}"
-
-    def _p(self, p: float) -> str:
-        if math.isnan(p):
-            return NO_VALUE
-        if p < 0.001:
-            return "<0.001"
-        decimals = 3
-        while p != SIGNIFICANCE and float(round_half_up(p, decimals)) == SIGNIFICANCE and decimals < 12:
-            decimals += 1
-        return ">0.999" if p >= 0.9995 else round_half_up(p, decimals)
-
-
-STYLES = {"default": Style()}
-
-
-def get_style(style: "str | Style") -> Style:
-    if isinstance(style, Style):
-        return style
-    check_choice("style", style, STYLES)
-    return STYLES[style]
-
-
-def phrase(*parts: Part, style: str | Style = "default") -> str:
-    """The parts as running text."""
-    return "".join(map(get_style(style).text, parts))
 
 
 def with_interval(estimate: float, low: float, high: float, decimals: int = 2, ratio: bool = False) -> tuple[Part, ...]:

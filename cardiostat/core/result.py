@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from functools import wraps
 from pathlib import Path
+from typing import Any, ClassVar
 
 import pandas as pd
 
 from cardiostat.core.files import PathLike
 from cardiostat.core.finding import Finding
-from cardiostat.core.numbers import Style, get_style
-from cardiostat.core.table import Table
+from cardiostat.core.style import Style, get_style
+from cardiostat.core.table import Account, Table
 
 DEFAULT_SEED = 2024
 
@@ -24,6 +26,26 @@ class Result(ABC):
     """
 
     findings: tuple[Finding, ...]
+    covers: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls) -> None:
+        """A result's figure carries its methods and findings, so that a report can state them without its table."""
+        if draw := cls.__dict__.get("plot"):
+
+            @wraps(draw)
+            def plot(self: Result, *args: Any, **kwargs: Any) -> Any:
+                figure = draw(self, *args, **kwargs)
+                figure.accounts = (self.account(),)
+                return figure
+
+            cls.plot = plot  # type: ignore[attr-defined]
+
+    def topics(self) -> tuple[str, ...]:
+        """What it contributes to a reporting checklist."""
+        return self.covers
+
+    def account(self) -> Account:
+        return Account(self.methods(), self.findings, self.topics())
 
     @abstractmethod
     def tidy(self) -> pd.DataFrame:
@@ -45,7 +67,17 @@ class Result(ABC):
         return self.finished(self._table(), style)
 
     def finished(self, table: Table, style: str | Style = "default") -> Table:
-        return replace(table, findings=self.findings, style=get_style(style))
+        return replace(table, findings=self.findings, style=get_style(style), accounts=(self.account(),))
+
+    def inline(self, *names: object, style: str | Style = "default") -> str:
+        """One estimate as a phrase, printed as in the table. Name its variable, level or column, as far as needed.
+
+        >>> import cardiostat as cs
+        >>> fit = cs.glm("cad ~ age + sex + cp + thalach + exang + oldpeak", cs.datasets.cleveland())
+        >>> fit.inline("sex", style="jama")
+        'OR 5.44 (95% CI 2.58 to 11.43; P<.001)'
+        """
+        return self.table(style).inline(*names)
 
     def save(self, path: PathLike, style: str | Style = "default") -> Path:
         """Write the table in the format that the path's suffix names."""

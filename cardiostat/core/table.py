@@ -1,13 +1,16 @@
 """A table as a journal prints it: headers, spanners, indented rows and footnotes."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
+from cardiostat.core.disclosure import Guard
 from cardiostat.core.files import PathLike
 from cardiostat.core.finding import Finding
-from cardiostat.core.numbers import Part, Style
+from cardiostat.core.numbers import Part
+from cardiostat.core.style import Style
 
 Align = Literal["left", "center", "right"]
 
@@ -19,10 +22,20 @@ class Cell:
     parts: tuple[Part, ...] = ()
     notes: tuple[str, ...] = ()
     bold: bool = False
+    guard: Guard | None = field(default=None, compare=False)
 
 
-def cell(*parts: Part, note: str | None = None) -> Cell:
-    return Cell(parts, (note,) if note else ())
+def cell(*parts: Part, note: str | None = None, guard: Guard | None = None) -> Cell:
+    return Cell(parts, (note,) if note else (), guard=guard)
+
+
+@dataclass(frozen=True)
+class Account:
+    """What a result says of itself. Its tables and figures carry this into a report; ``topics`` are for checklists."""
+
+    methods: str
+    findings: tuple[Finding, ...]
+    topics: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -32,10 +45,11 @@ class Header:
     title: Cell
     spanner: str = ""
     align: Align = "center"
+    key: str = ""
 
 
-def header(*parts: Part, spanner: str = "", align: Align = "center", note: str | None = None) -> Header:
-    return Header(cell(*parts, note=note), spanner, align)
+def header(*parts: Part, spanner: str = "", align: Align = "center", note: str | None = None, key: str = "") -> Header:
+    return Header(cell(*parts, note=note), spanner, align, key)
 
 
 @dataclass(frozen=True)
@@ -68,6 +82,7 @@ class Table(ABC):
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     style: Style = field(default_factory=Style)
+    accounts: tuple[Account, ...] = ()
 
     @abstractmethod
     def to_text(self) -> str:
@@ -82,8 +97,32 @@ class Table(ABC):
         """The table in GitHub's Markdown."""
 
     @abstractmethod
-    def save(self, path: PathLike) -> Path:
+    def to_latex(self) -> str:
+        """The table as a ``longtable`` with booktabs' rules."""
+
+    @abstractmethod
+    def save(self, path: PathLike, style: str | Style | None = None) -> Path:
         """Write the table in the format that the path's suffix names."""
+
+    def with_caption(self, caption: str) -> Self:
+        """Like every edit, it gives a new table."""
+        return replace(self, caption=caption)
+
+    @abstractmethod
+    def rename(self, names: Mapping[str, str]) -> Self:
+        """Replace row labels, headers and spanners. A variable's row also answers to its column's name."""
+
+    @abstractmethod
+    def footnote(self, text: str, *, row: str | None = None, column: str | None = None) -> Self:
+        """Add a note: to the table, to a row's label, to a column's header, or to the cell at both."""
+
+    @abstractmethod
+    def bold_p(self, below: float = 0.05) -> Self:
+        """Set the p-values under a limit in bold."""
+
+    @abstractmethod
+    def inline(self, *names: object, style: str | Style | None = None) -> str:
+        """One cell as a phrase; see :meth:`Result.inline`."""
 
     def __repr__(self) -> str:
         return self.to_text()

@@ -218,6 +218,7 @@ def two_by_two(
         conf_level,
         tuple(findings),
         ("risk_ratio", "odds_ratio"),
+        tuple(tables.counts.ravel()),
     )
 
 
@@ -282,7 +283,15 @@ def mantelhaen_test(
         f"{'with' if correct else 'without'} continuity correction, over {plural(len(each), 'stratum', 'strata')}."
     )
     plotted = ("odds_ratio", "crude_odds_ratio", *tables.strata)
-    return Measures(rows, f"Stratified analysis of {tables.subject}", description, conf_level, tuple(findings), plotted)
+    return Measures(
+        rows,
+        f"Stratified analysis of {tables.subject}",
+        description,
+        conf_level,
+        tuple(findings),
+        plotted,
+        tuple(tables.counts.ravel()),
+    )
 
 
 def diagnostic_accuracy(
@@ -329,5 +338,11 @@ def diagnostic_accuracy(
     description = f"{tables.orientation('A positive test')} Predictive values hold only at this prevalence."
     plotted = ("sensitivity", "specificity", "ppv", "npv", "accuracy")
     return Measures(
-        tuple(rows), f"Diagnostic accuracy: {tables.subject}", description, conf_level, tables.findings, plotted
+        tuple(rows),
+        f"Diagnostic accuracy: {tables.subject}",
+        description,
+        conf_level,
+        tables.findings,
+        plotted,
+        tuple(tables.counts.ravel()),
     )

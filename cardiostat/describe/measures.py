@@ -1,25 +1,17 @@
 """A result that lists several measures, each with its interval."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
+from cardiostat.core.disclosure import Tally
 from cardiostat.core.errors import OptionError, check_choice
 from cardiostat.core.finding import Finding
-from cardiostat.core.numbers import (
-    Interval,
-    Number,
-    Part,
-    PValue,
-    Ratio,
-    decimals_for,
-    level_percent,
-    phrase,
-    with_interval,
-)
+from cardiostat.core.numbers import Interval, Number, Part, PValue, Ratio, decimals_for, level_percent, with_interval
 from cardiostat.core.result import Result
+from cardiostat.core.style import phrase
 from cardiostat.core.table import Cell, Row, Table, cell, header
 from cardiostat.core.words import sentence_case
 from cardiostat.stats.estimate import Estimate
@@ -67,6 +59,8 @@ class Measures(Result):
     conf_level: float
     findings: tuple[Finding, ...]
     plotted: tuple[str, ...] = ()
+    counts: tuple[float, ...] = ()  # the cells behind the measures, any of which they would give away
+    covers = ("effects",)
 
     def __getitem__(self, key: str) -> float:
         """One measure's estimate."""
@@ -101,7 +95,8 @@ class Measures(Result):
                 note = "An empty cell leaves this ratio without limits."
             p_cell = Cell() if math.isnan(p) else cell(PValue(p), note=note if row.form == "test" else None)
             estimate = cell(*row.parts(), note=None if row.form == "test" else note)
-            rows.append(Row((cell(row.label), cell(row.counts), estimate, *[p_cell] * tested), key=(row.key,)))
+            cells = (cell(*filter(None, [row.counts])), estimate, *[p_cell] * tested)
+            rows.append(Row((cell(row.label), *(replace(c, guard=Tally(self.counts)) for c in cells)), key=(row.key,)))
         titles = ("Counts", f"Estimate ({level_percent(self.conf_level)} CI)", *["p"] * tested)
         return RenderedTable(
             (header("Measure", align="left"), *map(header, titles)), tuple(rows), self.caption, (self.description,)
@@ -124,4 +119,6 @@ class Measures(Result):
             ("Counts", f"Estimate ({level_percent(self.conf_level)} CI)"),
             "Ratio (log scale)" if ratio else "Percent",
         )
-        return forest_plot(rows, titles, [""], axis, f"{self.caption}.", null=1.0 if ratio else None, log=ratio)
+        figure = forest_plot(rows, titles, [""], axis, f"{self.caption}.", null=1.0 if ratio else None, log=ratio)
+        figure.counts = self.counts
+        return figure

@@ -9,7 +9,8 @@ import pandas as pd
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError, FormulaError, check_choice
 from cardiostat.core.finding import Finding
-from cardiostat.core.numbers import Number, phrase
+from cardiostat.core.numbers import Number
+from cardiostat.core.style import phrase
 from cardiostat.data.cohort import Data
 from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.terms import read_formula

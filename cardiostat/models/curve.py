@@ -10,8 +10,9 @@ import pandas as pd
 
 from cardiostat.core.errors import OptionError
 from cardiostat.core.finding import Finding
-from cardiostat.core.numbers import PValue, level_percent, phrase
+from cardiostat.core.numbers import PValue, level_percent
 from cardiostat.core.result import Result
+from cardiostat.core.style import phrase
 from cardiostat.core.table import Row, Table, cell, header
 from cardiostat.core.words import sentence_case
 from cardiostat.data.column import Column

@@ -33,6 +33,7 @@ def _bound(ratio: float) -> float:
 
 @dataclass(frozen=True, repr=False)
 class EValues(Result):
+    covers = ("sensitivity",)
     effects: pd.DataFrame
     measure: str
     rare: bool

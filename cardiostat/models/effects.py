@@ -3,25 +3,26 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from cardiostat.core.errors import check_choice
+from cardiostat.core.disclosure import Tally, any_small
+from cardiostat.core.errors import OptionError, check_choice
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import (
     NO_VALUE,
     Count,
     Part,
     PValue,
-    Style,
     decimals_for,
     level_percent,
-    phrase,
     ratio_decimals,
     with_interval,
 )
 from cardiostat.core.result import Result
+from cardiostat.core.style import Style, get_style, phrase
 from cardiostat.core.table import Cell, Header, Row, Table, cell, header
 from cardiostat.core.words import sentence_case
 from cardiostat.models.method import RD, Measure
@@ -82,6 +83,7 @@ def _counts_cell(counts: Counts) -> Cell:
 class EffectTable(Result):
     """Effects by variable and level, from one or more models. ``tests_apart`` titles a column for test rows."""
 
+    covers = ("effects",)
     rows: tuple[EffectRow, ...]
     models: tuple[str, ...]
     measure: Measure
@@ -169,10 +171,25 @@ class EffectTable(Result):
             )
         return columns
 
+    def topics(self) -> tuple[str, ...]:
+        return ("effects", "subgroups") if self.tests_apart else self.covers
+
+    def tallies(self) -> dict[str, Tally]:
+        """A variable's levels add up to the total, and its estimates can be solved for counts: all hide together."""
+        counts: dict[str, list[float]] = {row.variable: [] for row in self.rows}
+        for row in self.rows:
+            for n, events in (*(effect.counts for effect in row.effects.values()), *row.arms.values()):
+                counts[row.variable] += [n, events, n - events]
+        return {variable: Tally(tuple(own)) for variable, own in counts.items()}
+
     def _table(self) -> Table:
-        headers, columns = zip(*self._columns(self.models), strict=True)
+        (headers, columns), tallies = zip(*self._columns(self.models), strict=True), self.tallies()
         rows = tuple(
-            Row((cell(row.label), *cells), row.indent, key=(row.variable, row.level or ""))
+            Row(
+                (cell(row.label), *(replace(c, guard=tallies[row.variable]) for c in cells)),
+                row.indent,
+                key=(row.variable, row.level or ""),
+            )
             for row, cells in zip(self.rows, zip(*columns, strict=True), strict=True)
         )
         unit = ", in percentage points" * (self.measure == RD)
@@ -219,6 +236,11 @@ class EffectTable(Result):
         shown = [models] if isinstance(models, str) else list(models or self.models)
         for model in shown:
             check_choice("A model", model, self.models)
+        tallies, limit = self.tallies(), get_style(style).hide_below
+        if hidden := [name for name, tally in tallies.items() if any_small(tally.counts, limit)]:
+            if not (safe := tuple(row for row in self.rows if row.variable not in hidden)):
+                raise OptionError(f"Every variable of this plot has a count under {limit}. Leave it out.")
+            return replace(self, rows=safe).plot(models, limits, style)
         if len(shown) > 2:
             return self._one_row_a_model(shown).plot(limits=limits, style=style)
         columns = [
@@ -236,4 +258,7 @@ class EffectTable(Result):
         axis = sentence_case(self.measure.name) + (" (log scale)" if ratio else ", %" * (self.measure == RD))
         caption = f"{self.caption}, with {level_percent(self.conf_level)} confidence intervals."
         names = list(map(sentence_case, shown))
-        return forest_plot(rows, titles, names, axis, caption, null=float(ratio), log=ratio, limits=limits)
+        figure = forest_plot(rows, titles, names, axis, caption, null=float(ratio), log=ratio, limits=limits)
+        figure.counts = [count for tally in tallies.values() for count in tally.counts]
+        figure.redraw = partial(self.plot, models, limits)
+        return figure

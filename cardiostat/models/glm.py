@@ -44,6 +44,7 @@ def _log_likelihood(model: Model) -> float:
 class Fit(Result):
     """A fitted regression model."""
 
+    covers = ("effects",)
     study: Study
     model: Model
     findings: tuple[Finding, ...]

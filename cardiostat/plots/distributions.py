@@ -143,5 +143,6 @@ def bar_plot(
             ylim=(len(levels) - 0.5, -0.5),
         )
         axes.margins(x=0.22)
+    figure.counts = [count for _, counts in variables.values() for count in counts.ravel()]
     _legend(figure, labels, by)
     return figure

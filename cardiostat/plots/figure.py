@@ -1,6 +1,9 @@
 """One look for every figure, kept out of matplotlib's global settings."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import replace
 from functools import cache, wraps
 from io import BytesIO
 from pathlib import Path
@@ -10,10 +13,17 @@ import matplotlib
 import matplotlib.figure
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
+from matplotlib.ticker import Formatter
 
+from cardiostat.core.disclosure import any_small
+from cardiostat.core.errors import OptionError, check_count
 from cardiostat.core.files import PathLike, format_of, write_file
+from cardiostat.core.style import Phrase, Style, get_style
+from cardiostat.core.table import Account
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -24,6 +34,7 @@ DASHES = ("-", "--", "-.", ":")
 GREY = "#777777"
 FONT_SIZE = 8.0
 SINGLE_COLUMN, DOUBLE_COLUMN = 3.5, 7.0  # inches
+COLUMN_WIDTHS = {"single": 89, "double": 183}  # millimetres
 
 
 @cache
@@ -59,19 +70,72 @@ def styled(function: Callable[P, T]) -> Callable[P, T]:
     return in_style
 
 
+class _Pointed(Formatter):
+    """An axis's own labels, with another decimal point in those that are numbers."""
+
+    def __init__(self, plain: Formatter, point: str) -> None:
+        self.plain, self.point = plain, point
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return self.plain(x, pos)
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        return [re.sub(r"^([−-]?\d+)\.(?=\d+$)", rf"\1{self.point}", text) for text in self.plain.format_ticks(values)]
+
+    def get_offset(self) -> str:
+        return self.plain.get_offset()
+
+
 class Figure(matplotlib.figure.Figure):
     """A matplotlib figure with a caption, which a report prints under it."""
 
     caption = ""
+    accounts: tuple[Account, ...] = ()
+    counts: Sequence[float] = ()  # of patients, as far as the figure shows or implies them
+    redraw: Callable[[Style], "Figure"] | None = None  # without the small counts
 
     # Ticks are made while drawing, so the style has to hold then too.
     draw = styled(matplotlib.figure.Figure.draw)
     savefig = styled(matplotlib.figure.Figure.savefig)
 
-    def save(self, path: PathLike, dpi: int = 600) -> Path:
-        """Write the figure as PDF, SVG, PNG or TIFF, by the path's suffix."""
-        suffix = format_of(path, (".pdf", ".svg", ".png", ".tif", ".tiff"), "A figure")
-        return write_file(path, picture(self, suffix[1:], dpi))
+    def in_style(self, style: str | Style) -> "Figure":
+        """A copy whose numbers are printed in a journal's style."""
+        style = get_style(style)
+        if any_small(self.counts, style.hide_below):
+            if self.redraw is None:
+                raise OptionError(f"A figure shows a count under {style.hide_below}. Leave it out: {self.caption}")
+            return self.redraw(style).in_style(replace(style, hide_below=0))
+        if style.name == "default":
+            return self
+        copy = self._copy()
+        for text in copy.findobj(Text):
+            own = text.get_text()
+            text.set_text(style.text(own) if isinstance(own, Phrase) else own)
+        for axis in copy.findobj(Axis) if style.point != "." else ():
+            axis.set_major_formatter(_Pointed(axis.get_major_formatter(), style.point))
+        return copy
+
+    def _copy(self) -> "Figure":
+        """Without copying the result that ``redraw`` holds."""
+        return deepcopy(self, {id(self.redraw): self.redraw})
+
+    def save(
+        self, path: PathLike, dpi: int = 600, *, width: str | float | None = None, style: str | Style = "default"
+    ) -> Path:
+        """Write PDF, SVG, PNG or TIFF, by the path's suffix. ``width`` is ``"single"``, ``"double"`` or millimetres."""
+        suffix, figure = format_of(path, (".pdf", ".svg", ".png", ".tif", ".tiff"), "A figure"), self.in_style(style)
+        check_count("dpi", dpi, least=30)
+        if width is not None:
+            millimetres = COLUMN_WIDTHS.get(width) if isinstance(width, str) else width
+            if not isinstance(millimetres, int | float) or not 30 <= millimetres <= 1000:
+                raise OptionError(f'width is "single", "double", or 30 to 1000 millimetres, not {width!r}.')
+            figure, scale = figure._copy(), millimetres / 25.4 / self.get_figwidth()
+            figure.set_size_inches(scale * figure.get_size_inches())
+            # Type keeps its size where the layout can adapt, and there is room.
+            if figure.get_layout_engine() is None or scale < 0.8:
+                for text in figure.findobj(Text):
+                    text.set_fontsize(float(text.get_fontsize()) * scale)
+        return write_file(path, picture(figure, suffix[1:], dpi))
 
     def _repr_png_(self) -> bytes:
         return picture(self, "png", 130)

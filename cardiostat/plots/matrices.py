@@ -65,6 +65,7 @@ def pattern_plot(missing: Array, variables: Sequence[str], patterns: Sequence[st
 def confusion_plot(models: Mapping[str, Array], levels: Sequence[str], outcome: str, caption: str) -> Figure:
     """Each matrix has the observed levels as rows and the predicted as columns. Shades follow a row's shares."""
     figure, each = panels(len(models), caption, height=2.1)
+    figure.counts = [count for counts in models.values() for count in counts.ravel()]
     colours = LinearSegmentedColormap.from_list("shares", ["#FFFFFF", COLOURS[0]])
     for axes, (title, counts) in zip(each, models.items(), strict=True):
         shares = counts / counts.sum(axis=1, keepdims=True)

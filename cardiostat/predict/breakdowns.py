@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from cardiostat.core.errors import DataError, OptionError, check_choice
-from cardiostat.core.numbers import Count, PValue, level_percent, phrase, with_interval
+from cardiostat.core.numbers import Count, PValue, level_percent, with_interval
+from cardiostat.core.style import phrase
 from cardiostat.core.table import Row, cell, header
 from cardiostat.core.words import as_list, join
 from cardiostat.data.column import complete_rows

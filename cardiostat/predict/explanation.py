@@ -10,9 +10,10 @@ import pandas as pd
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import OptionError, check_choice, check_count
 from cardiostat.core.finding import Finding
-from cardiostat.core.numbers import Number, decimals_for, phrase, with_interval
+from cardiostat.core.numbers import Number, decimals_for, with_interval
 from cardiostat.core.parallel import run_tasks
 from cardiostat.core.result import DEFAULT_SEED, Result
+from cardiostat.core.style import phrase
 from cardiostat.core.table import Row, Table, cell, header
 from cardiostat.core.words import plural
 from cardiostat.data.cohort import Data

@@ -6,7 +6,8 @@ import numpy as np
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import OptionError
-from cardiostat.core.numbers import Number, phrase
+from cardiostat.core.numbers import Number
+from cardiostat.core.style import phrase
 from cardiostat.plots.curves import calibration_plot, decision_plot, precision_plot, roc_plot
 from cardiostat.plots.figure import Figure
 from cardiostat.plots.matrices import confusion_plot

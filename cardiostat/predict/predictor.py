@@ -10,8 +10,9 @@ from scipy import special
 
 from cardiostat.core.errors import OptionError, check_choice, check_count
 from cardiostat.core.finding import Finding, distinct
-from cardiostat.core.numbers import Count, Number, Percent, decimals_for, phrase
+from cardiostat.core.numbers import Count, Number, Percent, decimals_for
 from cardiostat.core.result import DEFAULT_SEED, Result
+from cardiostat.core.style import phrase
 from cardiostat.core.table import Row, Table, cell, header
 from cardiostat.core.words import plural
 from cardiostat.data.cohort import Data, as_cohort

@@ -7,7 +7,8 @@ import pandas as pd
 from scipy import special
 
 from cardiostat.core.errors import OptionError, check_count, check_fraction
-from cardiostat.core.numbers import Count, Number, level_percent, phrase
+from cardiostat.core.numbers import Count, Number, level_percent
+from cardiostat.core.style import phrase
 from cardiostat.core.table import Row, cell, header
 from cardiostat.tables.listing import Listing
 from cardiostat.tables.rendered import RenderedTable

@@ -9,8 +9,9 @@ import numpy as np
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import OptionError, check_fraction
 from cardiostat.core.finding import Finding, distinct
-from cardiostat.core.numbers import Number, phrase
+from cardiostat.core.numbers import Number
 from cardiostat.core.result import DEFAULT_SEED
+from cardiostat.core.style import phrase
 from cardiostat.core.words import plural, quoted, sentence_case
 from cardiostat.data.cohort import Data
 from cardiostat.data.column import complete_rows

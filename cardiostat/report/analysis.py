@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from cardiostat.core.disclosure import any_small, discreet
 from cardiostat.core.errors import DataError
 from cardiostat.core.finding import Finding
 from cardiostat.core.result import DEFAULT_SEED
+from cardiostat.core.style import Style, get_style
 from cardiostat.core.words import as_list, plural
 from cardiostat.data.cohort import Data
 from cardiostat.data.formula.design import plan_design
@@ -54,6 +56,7 @@ def analyze(
     event: object = None,
     adjust: Several = None,
     title: str | None = None,
+    style: str | Style = "default",
     seed: int = DEFAULT_SEED,
     categorical: Several = None,
     continuous: Several = None,
@@ -71,6 +74,7 @@ def analyze(
     scope = Scope(data, categorical, continuous)
     parsed, cohort = read_formula(formula, scope), scope.cohort
     outcome = as_outcome(read_response(parsed, scope), event)
+    limit = get_style(style).hide_below
     kinds: dict[str, Any] = {"categorical": as_list(categorical), "continuous": as_list(continuous)}
     refusal = _why_not_adjust(parsed, scope, outcome) if adjust is None else None
 
@@ -78,9 +82,9 @@ def analyze(
     ranking = rank_features(formula, cohort, event=event, **kinds)
     effects = table2(formula, cohort, event=event, per="auto", adjust=[] if refusal else adjust, **kinds)
     summary = [
-        plain_words.about_cohort(outcome),
+        *[plain_words.about_cohort(outcome)] * (not any_small(outcome.column.counts(), limit)),
         plain_words.about_ranking(ranking),
-        plain_words.about_effects(effects),
+        plain_words.about_effects(effects, limit),
     ]
     if refusal:
         effects = replace(effects, findings=(refusal, *effects.findings))
@@ -107,7 +111,9 @@ def analyze(
         summary += plain_words.about_prediction(comparison, differences)
         items += ["# Prediction", comparison, differences, comparison.plot("roc")]
         items += [comparison.plot("calibration"), comparison.plot("decision")]
-    problems = [finding.message for finding in checked.findings] or "No check found a problem in the data."
+    problems = [
+        discreet(finding, limit).message for finding in checked.findings
+    ] or "No check found a problem in the data."
     flow = [cohort.flow()] if cohort.log else []
     opening = ["# Audit", problems, "# Summary", summary, "# Data", *flow, checked]
-    return report(*opening, *items, title=title or f"Analysis of {outcome.column.variable.running_title}")
+    return report(*opening, *items, title=title or f"Analysis of {outcome.column.variable.running_title}", style=style)

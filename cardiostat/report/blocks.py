@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 DPI = 220
+PAGE_INCHES = (6.65, 8.9)
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ class Picture:
     @property
     def inches(self) -> tuple[float, float]:
         return self.figure.get_figwidth(), self.figure.get_figheight()
+
+    @property
+    def width_on_page(self) -> float:
+        return self.inches[0] * min(1.0, *(room / size for room, size in zip(PAGE_INCHES, self.inches, strict=True)))
 
 
 Block = Heading | Paragraph | Bullets | Picture | Table

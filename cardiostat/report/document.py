@@ -1,27 +1,34 @@
 """Results, tables, figures and text, numbered into one document."""
 
+import re
+import sys
 import textwrap
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from importlib.metadata import version
-from itertools import count
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from platform import python_version
 from typing import Any
 
-from cardiostat.core.errors import OptionError
+from cardiostat.core.disclosure import discreet, without_small_counts
+from cardiostat.core.errors import OptionError, check_choice
 from cardiostat.core.files import PathLike, format_of, write_file
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.result import Result
-from cardiostat.core.table import Table
+from cardiostat.core.style import Style, get_style
+from cardiostat.core.table import Account, Table
 from cardiostat.core.version import __version__
-from cardiostat.core.words import join
+from cardiostat.core.words import as_list, join
 from cardiostat.report.blocks import Block, Bullets, Heading, Paragraph, Picture
+from cardiostat.report.checklists import CHECKLISTS, called_for, checklist
 from cardiostat.tables.layout import printable
 
-_WRITERS = {".docx": "word:to_word", ".html": "html:to_html"}
-_LIBRARIES = ("NumPy", "SciPy", "pandas", "scikit-learn")
+_WRITERS = {".docx": "word:to_word", ".html": "html:to_html", ".tex": "latex:to_latex"}
+# A module, and its name in print. One that was never imported did not run.
+_LIBRARIES = {"numpy": "NumPy", "scipy": "SciPy", "pandas": "pandas", "sklearn": "scikit-learn"}
+_LIBRARIES |= {name: name for name in ("statsmodels", "xgboost", "shap", "svy", "torch")}
+_SENTENCE_END = re.compile(r"(?<=[^ ~]\.) (?=[A-Z])")
 
 
 def _as_text(block: Block) -> str:
@@ -41,17 +48,30 @@ def _as_text(block: Block) -> str:
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """A document. Printing it shows its text and tables; ``save`` writes its figures too."""
+    """A document. Printing it shows its text and tables; ``save`` writes its figures and checklists too."""
 
     title: str
     blocks: tuple[Block, ...]
     results: tuple[Result, ...]
     findings: tuple[Finding, ...]
+    paragraphs: tuple[str, ...] = ()
+    checklists: tuple[Table, ...] = ()
+
+    def methods(self) -> str:
+        """The statistical methods, from what ran."""
+        return "\n\n".join(self.paragraphs)
+
+    def _whole(self) -> tuple[Block, ...]:
+        return (*self.blocks, *[Heading("Reporting checklists")] * bool(self.checklists), *self.checklists)
 
     def save(self, path: PathLike) -> Path:
-        """Write Word or self-contained HTML, by the path's suffix."""
-        write = resolve_name("cardiostat.report." + _WRITERS[format_of(path, _WRITERS, "A report")])
-        return write_file(path, write(self.title, self.blocks))
+        """Write Word, self-contained HTML, or LaTeX with its figures beside it, by the path's suffix."""
+        suffix = format_of(path, _WRITERS, "A report")
+        write = resolve_name("cardiostat.report." + _WRITERS[suffix])
+        if suffix != ".tex":
+            return write_file(path, write(self.title, self._whole()))
+        files = list(write(self.title, self._whole(), Path(path)))
+        return [write_file(*file) for file in files][-1]
 
     def reworded(self, change: Callable[[str], str]) -> "Report":
         """The report with ``change`` applied to its findings and lists, which is where advice stands."""
@@ -69,57 +89,113 @@ class Report:
     def _repr_html_(self) -> str:
         from cardiostat.report.html import to_fragment
 
-        return to_fragment(self.title, self.blocks)
+        return to_fragment(self.title, self._whole())
 
 
-def _numbered(items: Iterable[Any], found_in: dict[Finding, list[int]]) -> Iterator[Block]:
-    """Fills ``found_in`` with the tables that each finding belongs to, unless a list has stated it already."""
-    tables, figures, said = count(1), count(1), set()
-    for item in items:
-        if isinstance(item, Result | Table):
-            table, number = item.table() if isinstance(item, Result) else item, next(tables)
-            new = tuple(
-                finding for finding in table.findings if finding not in found_in and finding.message not in said
-            )
-            for finding in table.findings:
-                if finding.message not in said:
-                    found_in.setdefault(finding, []).append(number)
-            yield replace(table, caption=f"Table {number}. {table.caption}".strip(), findings=new)
-        elif hasattr(item, "savefig"):
-            yield Picture(item, f"Figure {next(figures)}. {getattr(item, 'caption', '')}".strip())
-        elif isinstance(item, str):
-            yield Heading(item[2:]) if item.startswith("# ") else Paragraph(item)
-        elif isinstance(item, list) and all(isinstance(text, str) for text in item):
-            said.update(item)
-            yield Bullets(tuple(item))
-        else:
-            raise OptionError(f"A report takes results, tables, figures and text, not {type(item).__name__}.")
+@dataclass
+class _Ledger:
+    """Numbers the tables and figures, and notes what each says about itself. ``style`` None leaves each its own."""
+
+    style: Style | None
+    counts: dict[str, int] = field(default_factory=lambda: defaultdict(int))
+    accounts: list[tuple[str, Account]] = field(default_factory=list)
+    findings: dict[Finding, list[str]] = field(default_factory=dict)
+    said: set[str] = field(default_factory=set)
+
+    def _enter(self, kind: str, accounts: Iterable[Account], findings: Iterable[Finding]) -> str:
+        self.counts[kind] += 1
+        place = f"{kind} {self.counts[kind]}"
+        self.accounts += [(place, account) for account in accounts]
+        for finding in findings:
+            if finding.message not in self.said and (kind == "Table" or finding not in self.findings):
+                self.findings.setdefault(finding, []).append(place)
+        return place
+
+    def text(self, text: str) -> str:
+        return text if self.style is None else without_small_counts(self.style.text(text), self.style.hide_below)
+
+    def _table(self, table: Table) -> Table:
+        own = table.style if self.style is None else self.style
+        own = replace(own, hide_below=max(own.hide_below, table.style.hide_below))
+        findings = tuple(discreet(finding, own.hide_below) for finding in table.findings)
+        new = tuple(f for f in findings if f not in self.findings and f.message not in self.said)
+        place = self._enter("Table", table.accounts, findings)
+        return replace(table, caption=f"{place}. {table.caption}".strip(), findings=new, style=own)
+
+    def _picture(self, figure: Any) -> Picture:
+        accounts, limit = getattr(figure, "accounts", ()), self.style.hide_below if self.style else 0
+        place = self._enter("Figure", accounts, (discreet(f, limit) for own in accounts for f in own.findings))
+        shown = figure.in_style(self.style) if self.style and hasattr(figure, "in_style") else figure
+        return Picture(shown, f"{place}. {getattr(figure, 'caption', '')}".strip())
+
+    def blocks(self, items: Iterable[Any]) -> Iterator[Block]:
+        for item in items:
+            if isinstance(item, Result | Table):
+                yield self._table(item.table() if isinstance(item, Result) else item)
+            elif hasattr(item, "savefig"):
+                yield self._picture(item)
+            elif isinstance(item, str):
+                yield Heading(item[2:]) if item.startswith("# ") else Paragraph(self.text(item))
+            elif isinstance(item, list) and all(isinstance(text, str) for text in item):
+                self.said.update(item)
+                yield Bullets(tuple(map(self.text, item)))
+            else:
+                raise OptionError(f"A report takes results, tables, figures and text, not {type(item).__name__}.")
+
+    def methods(self) -> Iterator[str]:
+        """A paragraph for each analysis. Where several share an event, it is named once."""
+        texts = list(dict.fromkeys(account.methods for _, account in self.accounts))
+        events = {s for text in texts for s in _SENTENCE_END.split(text) if s.startswith("The event is ")}
+        shared = events.pop() if len(events) == 1 else ""
+        for text in texts:
+            yield self.text(" ".join(s for s in _SENTENCE_END.split(text) if s != shared))
+        loaded = {name: sys.modules[module] for module, name in _LIBRARIES.items() if module in sys.modules}
+        versions = ", ".join(f"{name} {getattr(own, '__version__', '')}".strip() for name, own in loaded.items())
+        yield f"{shared} Analyses used cardiostat {__version__} on Python {python_version()} ({versions}).".strip()
+
+    def places(self) -> dict[str, list[str]]:
+        places: dict[str, list[str]] = {"methods": ["Statistical methods"]} if self.accounts else {}
+        for place, account in self.accounts:
+            for topic in account.topics:
+                places.setdefault(topic, []).append(place)
+        return places
 
 
-def report(*items: Any, title: str = "Statistical report") -> Report:
-    """Number results, tables and figures into one document, followed by their findings and their methods.
+def report(
+    *items: Any,
+    title: str = "Statistical report",
+    style: str | Style | None = None,
+    checklists: bool | str | Iterable[str] = True,
+) -> Report:
+    """Number results, tables and figures into one document, with their findings, their methods and checklists.
 
-    A string is a paragraph, or a heading if it starts with ``"# "``; a list of strings is a bulleted list.
+    A string is a paragraph, or a heading if it starts with ``"# "``; a list of strings is a bulleted list. ``style``
+    prints every table and figure in one :func:`style`. ``checklists`` is ``"strobe"``, ``"tripod"``, both or False;
+    by default the results decide.
 
     >>> import cardiostat as cs
-    >>> print(cs.report("# Patients", cs.table1("~ age | cad", cs.datasets.cleveland())))
+    >>> print(cs.report("# Patients", cs.table1("~ age | cad", cs.datasets.cleveland()), style="jama"))
     Statistical report
     ...
     Table 1. Characteristics by coronary artery disease
     ...
     """
-    findings: dict[Finding, list[int]] = {}
-    blocks = list(_numbered(items, findings))
-    results = tuple(item for item in items if isinstance(item, Result))
-    if findings:
-        notes = (f"Table{'s' * (len(tables) > 1)} {join(tables)}. {finding}" for finding, tables in findings.items())
+    ledger = _Ledger(None if style is None else get_style(style))
+    blocks = list(ledger.blocks(items))
+    if ledger.findings:
+        notes = (f"{join(places)}. {finding}" for finding, places in ledger.findings.items())
         blocks += [Heading("Notes on validity"), Bullets(tuple(notes))]
-    libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
-    software = f"Analyses used cardiostat {__version__} on Python {python_version()} ({libraries})."
-    blocks += [
-        Heading("Statistical methods"),
-        *map(Paragraph, dict.fromkeys(r.methods() for r in results)),
-        Paragraph(software),
-    ]
-    every = distinct(finding for item in items if isinstance(item, Result | Table) for finding in item.findings)
-    return Report(title, tuple(blocks), results, every)
+    paragraphs, places = tuple(ledger.methods()), ledger.places()
+    names = (
+        called_for(places) * checklists if isinstance(checklists, bool) else [x.lower() for x in as_list(checklists)]
+    )
+    for name in names:
+        check_choice("A checklist", name, CHECKLISTS)
+    return Report(
+        title,
+        (*blocks, Heading("Statistical methods"), *map(Paragraph, paragraphs)),
+        tuple(item for item in items if isinstance(item, Result)),
+        distinct(finding for _, account in ledger.accounts for finding in account.findings),
+        paragraphs,
+        tuple(checklist(name, places) for name in names),
+    )

@@ -1,8 +1,10 @@
 """What the results of ``analyze`` say, in sentences."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from cardiostat.core.numbers import Percent, phrase, with_interval
+from cardiostat.core.numbers import Percent, with_interval
+from cardiostat.core.style import phrase
 from cardiostat.core.words import join, plural
 from cardiostat.data.outcome import Outcome
 from cardiostat.describe.ranking.result import Ranking
@@ -14,12 +16,19 @@ NAMED = 5
 TOO_GOOD = 0.98
 
 
+def _listed(phrases: Sequence[str], between: str, last: str) -> str:
+    """Joined so that each keeps its numbers for a journal's style."""
+    gaps = ["", *[between] * (len(phrases) - 2), last]
+    return phrase(*(part for pair in zip(gaps, phrases, strict=False) for part in pair))
+
+
 def about_cohort(outcome: Outcome) -> str:
     counts = outcome.column.counts()
     share = phrase(Percent(100 * counts[1] / counts.sum()))
-    return (
-        f"Of {plural(counts.sum(), 'patient')}, {counts[1]:,} ({share}%) had the event: "
-        f"{outcome.name} = {outcome.event}."
+    return phrase(
+        f"Of {plural(counts.sum(), 'patient')}, {counts[1]:,} (",
+        share,
+        f"%) had the event: {outcome.name} = {outcome.event}.",
     )
 
 
@@ -43,18 +52,20 @@ def about_ranking(ranking: Ranking) -> str:
     )
 
 
-def about_effects(effects: EffectTable) -> str:
-    model = effects.models[-1]
+def about_effects(effects: EffectTable, hide_below: int) -> str:
+    model, tallies = effects.models[-1], effects.tallies()
     found = [
         (e.p_value, phrase(label, ": ", *effect_parts(effects.measure, e.estimate, e.conf_low, e.conf_high)))
-        for label, _, e in effects.estimates()
-        if e.p_value < 0.05
+        for label, row, e in effects.estimates()
+        if e.p_value < 0.05 and tallies[row.variable](hide_below) is None
     ]
     if not found:
         return f"No {model} odds ratio differed clearly from 1. That does not show that there is no effect."
-    clearest = "; ".join(text for _, text in sorted(found)[:NAMED])
-    return (
-        f"The clearest {model} odds ratios (95% CI) were: {clearest}. These are associations, and need not be causes."
+    clearest = _listed([text for _, text in sorted(found)[:NAMED]], "; ", "; ")
+    return phrase(
+        f"The clearest {model} odds ratios (95% CI) were: ",
+        clearest,
+        ". These are associations, and need not be causes.",
     )
 
 
@@ -65,7 +76,7 @@ def about_prediction(comparison: Comparison, differences: Listing) -> list[str]:
         phrase(*with_interval(row.estimate, row.conf_low, row.conf_high), " for ", titles[row.model])
         for row in areas.itertuples()
     )
-    text = f"In held-out patients, the AUC (95% CI) was {join(each)}; 0.5 is chance and 1 is perfect."
+    text = "; one half is chance and 1 is perfect."
     if areas["estimate"].max() > TOO_GOOD:
         text += " So high a figure often means that a predictor restates the outcome, or was recorded after it."
     gaps = differences.tidy().query("metric == 'auc' and p_value < 0.05")
@@ -77,4 +88,7 @@ def about_prediction(comparison: Comparison, differences: Listing) -> list[str]:
         if row.conf_high < 1 or row.conf_low > 1
     ]
     calibration = f"Predicted risks were {join(off)}." if off else "No calibration slope differed clearly from 1."
-    return [text, calibration]
+    return [
+        phrase("In held-out patients, the AUC (95% CI) was ", _listed(list(each), ", ", " and "), text),
+        calibration,
+    ]

@@ -12,13 +12,10 @@ from cardiostat.tables.fit import fit_to_page
 from cardiostat.tables.layout import lay_out, printable
 from cardiostat.tables.word import add_table, document_bytes, new_document, orient
 
-PICTURE_INCHES = (6.65, 8.9)
-
 
 def _add_picture(document: Document, picture: Picture) -> None:
-    scale = min(1.0, *(room / size for room, size in zip(PICTURE_INCHES, picture.inches, strict=True)))
     paragraph = document.add_paragraph()
-    paragraph.add_run().add_picture(BytesIO(picture.png), width=Inches(scale * picture.inches[0]))
+    paragraph.add_run().add_picture(BytesIO(picture.png), width=Inches(picture.width_on_page))
     paragraph.paragraph_format.keep_with_next = True
     paragraph.paragraph_format.line_spacing = 1.0
     document.add_paragraph(printable(picture.caption), "Figure Caption")

@@ -6,6 +6,7 @@ from cardiostat.tables.layout import Layout
 
 PORTRAIT_WIDTH, LANDSCAPE_WIDTH = 481.0, 728.0  # A4 less margins of 2 cm
 CELL_MARGIN, INDENT = 3.5, 10.0
+ROWS_ON_ONE_PAGE = 32
 NARROWEST_TABLE = 340.0
 WRAPPED_EMS = 12.0
 _NARROW = frozenset(" .,:;()[]|/!'iljtfrI-")

@@ -1,10 +1,11 @@
 """A table with every number printed and every footnote lettered: all that a renderer needs."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from string import ascii_lowercase
 
+from cardiostat.core.disclosure import HIDDEN, discreet, without_small_counts
 from cardiostat.core.table import Align, Cell, Table
 
 # XML forbids most of these, and a terminal would obey them.
@@ -38,6 +39,10 @@ class Layout:
     lines: tuple[Line, ...]
     footnotes: tuple[Text, ...]
 
+    def over(self) -> list[str]:
+        """The spanner over each column."""
+        return [title for title, count in self.spanners for _ in range(count)] or [""] * len(self.headers)
+
 
 def _letter(index: int) -> str:
     rounds, place = divmod(index, 26)
@@ -46,12 +51,19 @@ def _letter(index: int) -> str:
 
 def lay_out(table: Table) -> Layout:
     letters: dict[str, str] = {}
+    style, limit, hidden = table.style, table.style.hide_below, []
 
     def show(cell: Cell) -> Text:
+        if limit and cell.guard and cell.parts and (kept := cell.guard(limit)) is not None:
+            hidden.append(cell)
+            cell = Cell((*cell.parts[:kept], f" ({HIDDEN})" if kept else HIDDEN))
         marks = ",".join(letters.setdefault(note, _letter(len(letters))) for note in cell.notes)
-        return Text(printable("".join(map(table.style.text, cell.parts))), marks, cell.bold)
+        return Text(printable("".join(map(style.text, cell.parts))), marks, cell.bold)
 
-    headers = tuple(show(head.title) for head in table.headers)
+    def sentence(text: str) -> str:
+        return printable(without_small_counts(style.text(text), limit))
+
+    headers = tuple(replace(text := show(head.title), text=style.header(text.text)) for head in table.headers)
     lines = tuple(
         Line((*map(show, row.cells), *[Text()] * (len(headers) - len(row.cells))), row.indent, row.heading)
         for row in table.rows
@@ -59,9 +71,11 @@ def lay_out(table: Table) -> Layout:
     spanners = [printable(head.spanner) for head in table.headers]
     runs = tuple((title, len(list(run))) for title, run in groupby(spanners)) if any(spanners) else ()
     footnotes = (
-        *(Text(printable(note)) for note in table.notes),
-        *(Text(printable(note), letter) for note, letter in letters.items()),
-        *(Text(printable(finding.message)) for finding in table.findings if finding.message not in letters),
+        *(Text(sentence(note)) for note in table.notes),
+        *(Text(sentence(note), letter) for note, letter in letters.items()),
+        *(Text(printable(discreet(f, limit).message)) for f in table.findings if f.message not in letters),
     )
+    if hidden or (limit and any(HIDDEN in note.text for note in footnotes)):
+        footnotes += (Text(f"{HIDDEN} Hidden: a count under {limit}, or a number that would give one away."),)
     aligns = tuple(head.align for head in table.headers)
     return Layout(printable(table.caption), runs, headers, aligns, lines, footnotes)

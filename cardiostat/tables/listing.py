@@ -20,6 +20,10 @@ class Listing(Result):
     description: str
     printed: Table
     findings: tuple[Finding, ...] = ()
+    about: tuple[str, ...] = ()
+
+    def topics(self) -> tuple[str, ...]:
+        return self.about
 
     def tidy(self) -> pd.DataFrame:
         return self.frame.copy()

@@ -23,8 +23,10 @@ def _cell(cell: Text, bold: bool = False) -> str:
 
 def to_markdown(layout: Layout) -> str:
     # Markdown cannot span columns, so each header repeats its spanner.
-    over = [title for title, count in layout.spanners for _ in range(count)] or [""] * len(layout.headers)
-    head = [(f"{escape(top)}: " if top else "") + _cell(title) for top, title in zip(over, layout.headers, strict=True)]
+    head = [
+        (f"{escape(top)}: " if top else "") + _cell(title)
+        for top, title in zip(layout.over(), layout.headers, strict=True)
+    ]
     rows = [head, [_RULES[align] for align in layout.aligns]]
     for line in layout.lines:
         first, *rest = line.cells

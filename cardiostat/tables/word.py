@@ -11,12 +11,11 @@ from docx.enum.style import WD_STYLE_TYPE
 from docx.oxml import parse_xml
 from docx.shared import Cm, Mm, Pt, RGBColor
 
-from cardiostat.tables.fit import CELL_MARGIN, INDENT, fit_to_page
+from cardiostat.tables.fit import CELL_MARGIN, INDENT, ROWS_ON_ONE_PAGE, fit_to_page
 from cardiostat.tables.layout import Layout
 from cardiostat.tables.templating import fill
 
 TWIPS = 20
-ROWS_ON_ONE_PAGE = 32
 # Name: size, bold, space before, space after.
 _STYLES = {
     "Normal": (10, False, 0, 6),

@@ -84,3 +84,17 @@ def test_the_codebook_round_trip(run, file, tmp_path):
     book.write_text(book.read_text(encoding="utf-8").replace("age,,,", "age,Age at entry,years,"), encoding="utf-8")
     assert "may hold your edits" in run("codebook", file)
     assert "Age at entry, years" in run("audit", file, "--codebook", book)
+
+
+def test_a_style_and_small_cells(run, file):
+    printed = run("table1", file, "--by", "Cath", "--vars", "age,thal", "--style", "lancet", "--hide-below", "5")
+    assert "p value" in printed
+    assert "·" in printed
+    assert "‡ Hidden" in printed
+
+
+def test_serve(run, file, monkeypatch):
+    monkeypatch.setattr("cardiostat.calculator.risk.Calculator.serve", lambda self, *where: print(self, where))
+    given = ("serve", file, "--formula", "Cath ~ product", "--event", "Cad", "--derive", "product = thalach * trestbps")
+    assert "from thalach, trestbps ('127.0.0.1', 8000, None)" in run(*given)
+    assert "Pass --token" in run(*given, "--host", "0.0.0.0")

@@ -1,6 +1,7 @@
 import pytest
 
-from cardiostat.core.numbers import Number, Percent, PValue, Ratio, phrase
+from cardiostat.core.numbers import Number, Percent, PValue, Ratio
+from cardiostat.core.style import phrase
 
 
 @pytest.mark.parametrize(

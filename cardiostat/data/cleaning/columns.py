@@ -1,7 +1,8 @@
 """Verbs that make or change a column."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -15,19 +16,38 @@ from cardiostat.data.cleaning.scope import CleaningScope, compute
 from cardiostat.data.cohort import Cohort
 from cardiostat.data.column import Column, factor
 from cardiostat.data.encode import decode, encode
-from cardiostat.data.flow import Step
+from cardiostat.data.flow import Derivation, Seen, Step
+from cardiostat.data.formula.syntax import names_in
+from cardiostat.data.formula.terms import read_expression
+from cardiostat.data.frames import Names
 from cardiostat.data.scope import Scope
-from cardiostat.data.variable import Variable, level_text
+from cardiostat.data.variable import ANALYSABLE, Variable, level_text
 
 
-def _with_column(cohort: Cohort, entry: Variable, values: object, description: str) -> Cohort:
+def _with_column(
+    cohort: Cohort,
+    entry: Variable,
+    values: object,
+    description: str,
+    sources: Iterable[str],
+    redo: Callable[[Cohort], Cohort],
+) -> Cohort:
+    scope, derivation, names = Scope(cohort), None, dict.fromkeys(sources)
+    if names and all(scope.variable(name).kind in ANALYSABLE for name in names):
+        derivation = Derivation(entry.name, tuple(Seen.of(scope.column(name)) for name in names), redo)
     data = cohort.data.copy(deep=False)
     data[entry.name] = values
-    return cohort.changed(data, Step(description), [entry])
+    return cohort.changed(data, Step(description, derivation=derivation), [entry])
 
 
-def derive(cohort: Cohort, name: str, expression: str) -> Cohort:
-    column = compute(cohort, expression)
+def derive(cohort: Cohort, name: str, expression: str, learnt: dict[Any, Any] | None = None) -> Cohort:
+    """``learnt`` keeps such things as ``mean(age)``, so that a new patient gets the cohort's."""
+    learnt = {} if learnt is None else learnt
+    column, sources = (
+        compute(cohort, expression, learnt),
+        names_in(read_expression(expression, Names(cohort.data.columns))),
+    )
+    redo = partial(derive, name=name, expression=expression, learnt=learnt)
     entry, values = Variable(name, ordered=column.variable.ordered), decode(column)
     if column.levels == ("False", "True"):
         values = (
@@ -37,7 +57,7 @@ def derive(cohort: Cohort, name: str, expression: str) -> Cohort:
         )
     elif expression.lstrip().startswith(("I(", "as.numeric(")) and not column.is_factor:
         entry = replace(entry, kind="continuous")
-    return _with_column(cohort, entry, values, f"{name} was computed as {expression}.")
+    return _with_column(cohort, entry, values, f"{name} was computed as {expression}.", sources, redo)
 
 
 def band_labels(breaks: Sequence[float], right: bool = False) -> list[str]:
@@ -77,7 +97,10 @@ def cut(
         shown = [f"{label} ({limits})" for label, limits in zip(labels, shown, strict=True)]
     bands = banded(column, points, shown, right)
     entry = replace(bands.variable, name=into or column.name)
-    return _with_column(cohort, entry, decode(bands), f"{column.name} was banded as {join(shown, 20)}.")
+    redo = partial(cut, name=column.name, breaks=points, labels=labels, right=right, into=into)
+    return _with_column(
+        cohort, entry, decode(bands), f"{column.name} was banded as {join(shown, 20)}.", [column.name], redo
+    )
 
 
 def _recoded_factor(column: Column, mapping: Mapping[Any, Any], name: str) -> tuple[Variable, object]:
@@ -128,5 +151,14 @@ def recode(cohort: Cohort, name: str, mapping: Mapping[Any, Any], into: str | No
             replace(cohort.declared(name), name=into or name),
             pd.Series(column.values).replace(pairs).to_numpy(),
         )
+    present = column.observed()[0].levels
+    known = {old: new for old, new in mapping.items() if not present or column.variable.level(old) in present}
     changes = join((f"{old} as {'missing' if pd.isna(new) else new}" for old, new in mapping.items()), 20)
-    return _with_column(cohort, entry, values, f"{name} was recoded: {changes}.")
+    return _with_column(
+        cohort,
+        entry,
+        values,
+        f"{name} was recoded: {changes}.",
+        [name],
+        partial(recode, name=name, mapping=known, into=into),
+    )

@@ -1,6 +1,7 @@
 """Columns for cleaning, which may also look at identifiers, dates and text."""
 
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -34,6 +35,6 @@ class CleaningScope(Scope):
         return Column(replace(variable, unit="days"), days.to_numpy(float))
 
 
-def compute(cohort: Cohort, expression: str) -> Column:
+def compute(cohort: Cohort, expression: str, learnt: dict[Any, Any] | None = None) -> Column:
     scope = CleaningScope(cohort)
-    return evaluate(read_expression(expression, scope.names), scope)
+    return evaluate(read_expression(expression, scope.names), scope, learnt)

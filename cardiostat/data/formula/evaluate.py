@@ -52,8 +52,8 @@ def evaluate_term(node: Node, source: Source, learnt: dict[Any, Any] | None = No
     return value
 
 
-def evaluate(node: Node, source: Source) -> Column:
-    value = evaluate_term(node, source)
+def evaluate(node: Node, source: Source, learnt: dict[Any, Any] | None = None) -> Column:
+    value = evaluate_term(node, source, learnt)
     if isinstance(value, Curve):
         raise FormulaError(f"'{node.text}' makes several columns, which only a regression model can take.")
     return value

@@ -9,9 +9,10 @@ import pandas as pd
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import FormulaError, check_fraction
 from cardiostat.core.finding import Finding, distinct
-from cardiostat.core.numbers import Percent, phrase
+from cardiostat.core.numbers import Percent
 from cardiostat.core.progress import progress
 from cardiostat.core.result import DEFAULT_SEED
+from cardiostat.core.style import phrase
 from cardiostat.core.words import join, plural, quoted
 from cardiostat.data.cohort import Data
 from cardiostat.data.column import Column

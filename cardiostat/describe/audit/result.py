@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from cardiostat.core.disclosure import Tally
 from cardiostat.core.finding import Finding
-from cardiostat.core.numbers import Count, Number, Percent, decimals_for, phrase
+from cardiostat.core.numbers import Count, Number, Percent, decimals_for
 from cardiostat.core.result import Result
+from cardiostat.core.style import phrase
 from cardiostat.core.table import Cell, Row, Table, cell, header
 from cardiostat.core.words import plural
 from cardiostat.data.outcome import Outcome
@@ -24,6 +26,7 @@ MOST_PATTERNS, MOST_MAPPED = 20, 60
 class Audit(Result):
     """What is wrong with the data stands in ``findings``; the table describes each variable."""
 
+    covers = ("audit",)
     variables: pd.DataFrame
     missing_patterns: pd.DataFrame
     pairs: list[tuple[str, str, float]]
@@ -57,8 +60,10 @@ class Audit(Result):
         )
 
     def _row(self, row: Any, gaps: bool) -> Row:
+        missing = Tally((row.missing, row.n, *((row.missing_no_event, row.missing_event) if self.outcome else ())))
+
         def share(count: float, total: float) -> Cell:
-            return cell(Count(count), " (", Percent(100 * count / total), "%)") if count else cell("0")
+            return cell(Count(count), " (", Percent(100 * count / total), "%)", guard=missing) if count else cell("0")
 
         whole = float(row.min).is_integer() and float(row.max).is_integer()
         decimals = 0 if whole else decimals_for(row.max - row.min, 3)
@@ -67,7 +72,10 @@ class Audit(Result):
             without, with_event = self.outcome.column.counts()
             cells += [share(row.missing_no_event, without), share(row.missing_event, with_event)]
         if row.kind == "continuous" and row.n:
-            cells += [cell(Number(row.min, decimals), " to ", Number(row.max, decimals)), cell(Count(row.outliers))]
+            cells += [
+                cell(Number(row.min, decimals), " to ", Number(row.max, decimals), guard=Tally((1,)))
+            ]  # each is one patient's
+            cells += [cell(Count(row.outliers), guard=Tally((row.outliers,)))]
         else:
             cells += [cell(plural(row.distinct, "level")) if row.distinct > 0 else Cell(), Cell()]
         flagged = ", ".join(dict.fromkeys(f.code for f in self.findings if f.variables == (row.variable,)))
@@ -89,7 +97,7 @@ class Audit(Result):
             header("Outliers", note="More than 1.5 IQR beyond the quartiles, as some sound values always are."),
             *[header("Findings", align="left")] * self._any_flagged(),
         )
-        note = f"{self.whole['complete']:,} of {plural(self.whole['n'], 'row')} are complete."
+        note = f"{self.whole['n'] - self.whole['complete']:,} of {plural(self.whole['n'], 'row')} are incomplete."
         if self.outcome:
             ratio = phrase(Number(self.whole["events_per_parameter"], 1))
             note += f" {self.outcome.statement()} A model of all predictors would have {ratio} events a coefficient."
@@ -111,4 +119,6 @@ class Audit(Result):
         caption = "Patterns of missing values (orange), with the percent missing after each variable."
         if rest := self.missing_patterns.index[MOST_PATTERNS:].tolist():
             caption += f" Not shown: {plural(len(rest), 'rarer pattern')}, in {plural(sum(rest), 'patient')}."
-        return pattern_plot(np.array(shown).T, labels, [f"{count:,}" for count in shown.index], caption)
+        figure = pattern_plot(np.array(shown).T, labels, [f"{count:,}" for count in shown.index], caption)
+        figure.counts = [*shown.index, sum(rest)]
+        return figure

@@ -9,8 +9,9 @@ import pandas as pd
 
 from cardiostat.core.errors import check_count
 from cardiostat.core.finding import Finding
-from cardiostat.core.numbers import Count, Number, Part, PValue, decimals_for, phrase, with_interval
+from cardiostat.core.numbers import Count, Number, Part, PValue, decimals_for, with_interval
 from cardiostat.core.result import Result
+from cardiostat.core.style import phrase
 from cardiostat.core.table import Cell, Row, Table, cell, header
 from cardiostat.core.words import join
 from cardiostat.data.variable import Variable

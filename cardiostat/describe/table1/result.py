@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -11,11 +12,13 @@ import pandas as pd
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import OptionError
 from cardiostat.core.finding import Finding
-from cardiostat.core.numbers import NO_VALUE, Count, Number, Percent, PValue, decimals_for, phrase
+from cardiostat.core.numbers import NO_VALUE, Count, Number, Percent, PValue, decimals_for
 from cardiostat.core.result import Result
+from cardiostat.core.style import phrase
 from cardiostat.core.table import Cell, Header, Row, Table, cell, header
 from cardiostat.core.words import join
 from cardiostat.data.variable import Variable
+from cardiostat.describe.table1.guards import MISSING, VariableGuards, header_guard
 from cardiostat.describe.table1.summary import SKEWED, Summary
 from cardiostat.stats.estimate import Estimate
 from cardiostat.tables.rendered import RenderedTable
@@ -47,6 +50,7 @@ class Display:
 class Table1(Result):
     """Characteristics by group. ``sizes`` is strata × groups; ``summaries`` has one entry a variable."""
 
+    covers = ("characteristics",)
     summaries: tuple[Strata, ...]
     group: Variable | None
     stratifier: Variable | None
@@ -141,9 +145,8 @@ class Table1(Result):
             for place, label in self._columns():
                 by_group = self.group is not None and place > 0
                 over = stratum or (self.group.title if self.group and by_group else "")
-                headers.append(
-                    header(label, "\nN = ", Count(sizes[place - 1] if by_group else sizes.sum()), spanner=over)
-                )
+                size, guard = Count(sizes[place - 1] if by_group else sizes.sum()), partial(header_guard, sizes, place)
+                headers.append(Header(cell(label, "\nN = ", size, guard=guard), over))
             titles = {
                 "p": display.p_value,
                 "Adjusted p": display.adjustment,
@@ -153,7 +156,7 @@ class Table1(Result):
             headers += [header(title, spanner=stratum) for title, shown in titles.items() if shown]
         return headers
 
-    def _comparison_cells(self, summary: Summary) -> list[Cell]:
+    def _comparison_cells(self, summary: Summary, guards: VariableGuards) -> list[Cell]:
         reason = next((f.message for f in summary.findings if f.code in ("too-few", "constant")), None)
         cells = []
         for stat, value, method in self._comparisons(summary):
@@ -163,7 +166,7 @@ class Table1(Result):
                 "p_value": f"{method}.",
             }
             note = reason if math.isnan(value) else notes.get(stat)
-            cells.append(cell(Number(value, 3) if stat == "smd" else PValue(value), note=note))
+            cells.append(cell(Number(value, 3) if stat == "smd" else PValue(value), note=note, guard=guards.comparison))
         return cells
 
     def _decimals(self, summaries: Strata) -> int:
@@ -181,25 +184,40 @@ class Table1(Result):
         scale = max(sizes.min(), sizes.max() / 100)
         return decimals_for(scale, least=int(scale < 100))
 
-    def _measure_cell(self, summary: Summary, place: int, decimals: int) -> Cell:
+    def _measure_cell(self, summary: Summary, guards: VariableGuards, place: int, decimals: int) -> Cell:
         first, second, *third = (Number(values[place], decimals) for values in summary.stats.values())
         if not summary.n[place]:
             return cell(NO_VALUE)
-        return cell(first, " [", second, ", ", *third, "]") if third else cell(first, " (", second, ")")
+        parts = (first, " [", second, ", ", *third, "]") if third else (first, " (", second, ")")
+        return cell(*parts, guard=partial(guards.measure, place))  # type: ignore[arg-type]
 
-    def _level_cells(self, summary: Summary) -> list[list[Cell]]:
+    def _level_cells(self, summary: Summary, guards: VariableGuards) -> list[list[Cell]]:
         assert summary.counts is not None
         digits, places = self.display.percent_digits, [place for place, _ in self._columns()]
 
-        def show(count: int, percent: float) -> Cell:
-            return cell(NO_VALUE) if math.isnan(percent) else cell(Count(count), " (", Percent(percent, digits), "%)")
+        def show(row: int, place: int, count: int, percent: float) -> Cell:
+            guard = partial(guards.count, row, place)
+            return (
+                cell(NO_VALUE)
+                if math.isnan(percent)
+                else cell(Count(count), " (", Percent(percent, digits), "%)", guard=guard)
+            )
 
         rows = zip(summary.counts.tolist(), self._percents(summary).tolist(), strict=True)
-        return [[show(counts[place], percents[place]) for place in places] for counts, percents in rows]
+        return [[show(row, k, counts[k], percents[k]) for k in places] for row, (counts, percents) in enumerate(rows)]
 
     def _variable_rows(self, summaries: Strata, indent: int) -> Iterator[Row]:
         variable, places = summaries[0].variable, [place for place, _ in self._columns()]
-        compared = [self._comparison_cells(summary) for summary in summaries]
+        guards = [
+            VariableGuards(
+                np.vstack((s.n if s.counts is None else s.counts, s.missing)), sizes, self.display.percent == "row"
+            )
+            for s, sizes in zip(summaries, self.sizes, strict=True)
+        ]
+        guarded, compared = (
+            list(zip(summaries, guards, strict=True)),
+            list(map(self._comparison_cells, summaries, guards)),
+        )
 
         def row(label: str, blocks: list[list[Cell]], level: str | None = None) -> Row:
             tails = compared if level is None else [[Cell()] * len(cells) for cells in compared]
@@ -209,11 +227,15 @@ class Table1(Result):
         if not variable.is_factor:
             decimals = self._decimals(summaries)
             yield row(
-                variable.title_with_unit, [[self._measure_cell(s, i, decimals) for i in places] for s in summaries]
+                variable.title_with_unit, [[self._measure_cell(s, g, i, decimals) for i in places] for s, g in guarded]
             )
         else:
             by_level = dict(
-                zip(variable.levels, map(list, zip(*map(self._level_cells, summaries), strict=True)), strict=True)
+                zip(
+                    variable.levels,
+                    map(list, zip(*map(self._level_cells, summaries, guards), strict=True)),
+                    strict=True,
+                )
             )
             if variable.kind == "binary" and not self.display.all_levels:
                 yield row(variable.marked_title(variable.title_with_unit), by_level[variable.marked_level()])
@@ -221,7 +243,8 @@ class Table1(Result):
                 yield row(variable.title_with_unit, [[Cell()] * len(places)] * len(summaries))
                 yield from (row(level, blocks, level) for level, blocks in by_level.items())
         if self.display.missing and any(summary.missing[0] for summary in summaries):
-            yield row("Missing, n", [[cell(Count(s.missing[i])) for i in places] for s in summaries], "(missing)")
+            gaps = [[cell(Count(s.missing[i]), guard=partial(g.count, MISSING, i)) for i in places] for s, g in guarded]
+            yield row("Missing, n", gaps, "(missing)")
 
     def plot(self) -> "Figure":
         """Each variable's SMD, largest first. The line at 0.1 is the usual limit of negligible imbalance."""
@@ -238,7 +261,9 @@ class Table1(Result):
         ]
         series = self.stratifier.levels if self.stratifier else ("SMD",)
         caption = f"Standardised mean differences by {self.group.running_title if self.group else ''}."
-        return forest_plot(rows, series, series, "Absolute standardised mean difference", caption, null=0.1)
+        figure = forest_plot(rows, series, series, "Absolute standardised mean difference", caption, null=0.1)
+        figure.counts = [count for s in self._each() for count in np.ravel(s.n if s.counts is None else s.counts)]
+        return figure
 
     def _table(self) -> Table:
         by_name = {summaries[0].variable.name: summaries for summaries in self.summaries}

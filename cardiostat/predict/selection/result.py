@@ -10,8 +10,9 @@ import pandas as pd
 
 from cardiostat.core.errors import check_choice
 from cardiostat.core.finding import Finding, distinct
-from cardiostat.core.numbers import Count, Number, Part, Percent, decimals_for, phrase, with_interval
+from cardiostat.core.numbers import Count, Number, Part, Percent, decimals_for, with_interval
 from cardiostat.core.result import DEFAULT_SEED, Result
+from cardiostat.core.style import phrase
 from cardiostat.core.table import Cell, Row, Table, cell, header
 from cardiostat.core.words import join, plural
 from cardiostat.data.cohort import Data

@@ -1,0 +1,72 @@
+import re
+
+import numpy as np
+import pytest
+from scipy import linalg
+
+import cardiostat as cs
+from cardiostat.core.disclosure import to_hide
+from cardiostat.tables.layout import lay_out
+
+STYLE = cs.style(hide_below=5)
+
+
+def body(result):
+    return {line.cells[0].text: [cell.text for cell in line.cells[1:]] for line in lay_out(result.table(STYLE)).lines}
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_no_small_cell_follows_from_the_sums(seed):
+    rng = np.random.default_rng(seed)
+    inner = rng.geometric(0.08, rng.integers(2, 6, 2)) - 1
+    counts = np.column_stack((inner.sum(axis=1), inner))
+    hidden, small = to_hide(counts, 5), (counts > 0) & (counts < 5)
+    rows, columns = np.nonzero(hidden)
+    sums = [(rows == row) * np.where(columns == 0, -1, 1) for row in range(len(counts))]
+    sums += [columns == column for column in range(counts.shape[1])]
+    assert hidden[small].all()
+    assert hidden.any() == small.any()
+    if small.any():
+        assert (np.abs(linalg.null_space(np.array(sums, float))).sum(axis=1) > 1e-9).all()
+
+
+def test_table_1(cleveland):
+    rows = body(cs.table1("~ sex + restecg + thal | cad", cleveland))
+    assert rows["Sex: male"][:2] == ["206 (68.0%)", "92 (56.1%)"]
+    assert rows["ST-T abnormality"][:3] == rows["Missing, n"][:3] == ["‡"] * 3
+    assert rows["Resting ECG"][3:] == ["‡", "‡"]
+    assert rows["reversible defect"][:3] == ["117 (‡)", "28 (‡)", "89 (‡)"]
+
+
+def test_a_small_group_takes_another_with_it(cleveland):
+    layout = lay_out(cs.table1("~ age | restecg", cleveland).table(STYLE))
+    assert [head.text[-3:] for head in layout.headers[1:5]] == ["303", "151", "(‡)", "(‡)"]
+    assert [cell.text for cell in layout.lines[0].cells[3:5]] == ["‡", "‡"]
+
+
+def test_effects_and_their_plot(cleveland):
+    result = cs.table2("cad ~ sex + restecg", cleveland)
+    rows = body(result)
+    assert rows["male"][0] == "114/206"
+    assert set(rows["ST-T abnormality"] + rows["LV hypertrophy"]) == {"‡"}
+    (picture,) = [block for block in cs.report(result.plot(), style=STYLE).blocks if hasattr(block, "figure")]
+    assert not any("ST-T" in text.get_text() for text in picture.figure.axes[0].texts)
+    with pytest.raises(cs.OptionError, match="hidden"):
+        result.inline("restecg", "LV hypertrophy", style=STYLE)
+
+
+def test_flow_and_findings(cleveland):
+    data = cleveland.exclude("age < 35", reason="Young").exclude("age > 70", reason="Old")
+    assert body(data.flow()) == {
+        "Assessed": ["", "‡"],
+        "Young": ["‡", "300"],
+        "Old": ["6", "294"],
+        "Included": ["", "294"],
+    }
+    text = repr(cs.report(data.flow(), cs.glm("cad ~ thal", data), style=STYLE))
+    assert not re.search(r"\b(303|2 of)\b", text)
+
+
+def test_a_figure_that_cannot_hide_is_refused(cleveland):
+    with pytest.raises(cs.OptionError, match="count under 5"):
+        cs.report(cs.plot_bars("~ restecg | cad", cleveland), style=STYLE)
