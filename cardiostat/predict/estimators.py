@@ -12,6 +12,17 @@ from cardiostat.stats import newton
 from cardiostat.stats.logistic import fit_logistic
 from cardiostat.stats.regression import RegressionFit
 
+FAR = 25.0  # log odds
+
+
+def both_risks(odds: Array) -> Array:
+    """Rows × 2. Past log odds of 37 a risk rounds to 1, and patients would tie; so far ones are drawn in, in order."""
+    size = np.abs(odds)
+    if (size > FAR).any():
+        odds = np.sign(odds) * (np.minimum(size, FAR) + np.log1p(np.maximum(size - FAR, 0)) / 4)
+    risk = special.expit(odds)
+    return np.column_stack((1 - risk, risk))
+
 
 class Linear:
     """A model whose log odds are ``coefficients`` (intercept first) times the columns."""
@@ -24,8 +35,7 @@ class Linear:
         return self.coefficients[0] + x @ self.coefficients[1:]
 
     def predict_proba(self, x: Array) -> Array:
-        risk = special.expit(self.decision_function(x))
-        return np.column_stack((1 - risk, risk))
+        return both_risks(self.decision_function(x))
 
 
 def with_intercept(x: Array) -> Array:
@@ -134,5 +144,4 @@ class MixedBayes:
 
     def predict_proba(self, x: Array) -> Array:
         evidence = (np.diff(model.predict_joint_log_proba(x[:, own]))[:, 0] - self.prior for own, model in self.parts)
-        risk = special.expit(self.prior + sum(evidence))
-        return np.column_stack((1 - risk, risk))
+        return both_risks(self.prior + sum(evidence))

@@ -35,9 +35,11 @@ def hosmer_lemeshow(risk: Array, y: Array, count: int = 10) -> Estimate:
 
 
 def log_odds(risk: Array) -> Array:
-    """A risk of exactly 0 or 1, as a tree gives, counts as half a patient from it."""
-    half = 0.5 / risk.shape[-1]
-    return special.logit(np.where(risk <= 0, half, np.where(risk >= 1, 1 - half, np.clip(risk, 1e-15, 1 - 1e-15))))
+    """A risk of exactly 0 or 1, as a tree gives, counts as half a patient from it, or as the nearest other risk."""
+    # Risks round to 1 long before they round to 0, so one limit serves both ends.
+    low, high = risk < 1e-15, risk > 1 - 1e-15
+    odds, half = special.logit(np.where(low | high, 0.5, risk)), special.logit(0.5 / risk.shape[-1])
+    return np.where(low, min(half, odds.min()), np.where(high, max(-half, odds.max()), odds))
 
 
 def recalibrate(odds: Array, y: Array, weights: Array | None = None) -> tuple[newton.Fits, newton.Fits]:

@@ -1,0 +1,37 @@
+"""Awkward cohorts and options: extreme risks, odd units, empty columns, and rows that belong together."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import KFold
+
+import cardiostat as cs
+from cardiostat.stats.calibration import log_odds
+
+
+def compare(formula, data, **options):
+    return cs.compare_models(formula, data, **{"models": "logistic", "resamples": cs.vfold(3), "workers": 1} | options)
+
+
+def messages(result, code):
+    return " ".join(finding.message for finding in result.findings if finding.code == code)
+
+
+def test_extreme_risks_keep_their_order(rng):
+    data = pd.DataFrame(rng.normal(size=(90, 25))).add_prefix("x")
+    data["y"] = (data["x0"] + rng.normal(size=90) > 0) * 1
+    split = [(np.arange(45), np.arange(45, 90))]
+    model = cs.fit_model("y ~ .", data[:45])
+    odds = model.estimator.decision_function(data[45:].drop(columns="y").to_numpy())
+    assert (odds > 40).sum() > 2
+    one, other = (compare("y ~ .", data, resamples=split, event=event) for event in (1, 0))
+    assert one.estimate("logistic") == pytest.approx(roc_auc_score(data["y"][45:], odds))
+    for metric, sign in (("auc", 1), ("calibration_slope", 1), ("calibration_intercept", -1)):
+        assert one.estimate("logistic", metric) == pytest.approx(sign * other.estimate("logistic", metric), rel=1e-2)
+
+
+def test_a_certain_risk_is_never_less_extreme_than_another():
+    assert log_odds(np.array([0, 0.5, 0.5, 1])) == pytest.approx([-np.log(7), 0, 0, np.log(7)])
+    assert log_odds(special.expit(np.array([-50, -9, 9, 50]))) == pytest.approx([-9, -9, 9, 9])
