@@ -12,7 +12,7 @@ from cardiostat.data.formula.design import MAX_COLUMNS, reference_level
 from cardiostat.predict.features import Features
 
 # Only an unpenalised model is indifferent to which level is left out, so all others get every level.
-Shape = Literal["dummy", "one-hot", "scaled"]
+Shape = Literal["dummy", "one-hot", "scaled", "tree"]
 MOST_COLUMNS = 20 * MAX_COLUMNS
 
 
@@ -86,6 +86,12 @@ class Coding:
     def used(self, shape: Shape) -> list[Slot]:
         return [slot for slot in self.slots if shape != "dummy" or not slot.reference]
 
+    def tree_units(self) -> Array:
+        """Trees work in single precision and take values within 1e-7 for equal. Dividing by 2ⁿ changes no digit."""
+        odd = (self.spread < 1e-2) | (self.spread > 1e20)
+        odd &= np.array([slot.place is None for slot in self.slots], bool)
+        return np.where(odd, np.exp2(np.floor(np.log2(self.spread))), 1.0)
+
     def shaped(self, x: Array, shape: Shape) -> Array:
         """Rows × columns, as a learner takes them."""
         if shape == "dummy" and any(slot.reference for slot in self.slots):
@@ -93,6 +99,8 @@ class Coding:
         if shape == "scaled":
             scalable = np.array([slot.scalable for slot in self.slots], bool)
             return (x.T - np.where(scalable, self.centre, 0.0)) / np.where(scalable, self.spread, 1.0)
+        if shape == "tree" and ((units := self.tree_units()) != 1).any():
+            return x.T / units
         return x.T
 
 

@@ -159,14 +159,14 @@ _KINDS: dict[str, tuple[str, str, str, dict[str, Any], dict[str, Any]]] = {
         "a classification tree",
         "sklearn.tree:DecisionTreeClassifier",
         {"max_depth": 4, "min_samples_leaf": 10},
-        {"shape": "one-hot"},
+        {"shape": "tree"},
     ),
     "forest": (
         "Random forest",
         "a random forest",
         "sklearn.ensemble:RandomForestClassifier",
         {"n_estimators": 300, "min_samples_leaf": 3},
-        {"shape": "one-hot"},
+        {"shape": "tree"},
     ),
     "knn": (
         "Nearest neighbours",
@@ -195,21 +195,21 @@ _KINDS: dict[str, tuple[str, str, str, dict[str, Any], dict[str, Any]]] = {
         "AdaBoost with stumps",
         "sklearn.ensemble:AdaBoostClassifier",
         {"n_estimators": 50, "learning_rate": 0.5},
-        {"shape": "one-hot", "calibrate": True},
+        {"shape": "tree", "calibrate": True},
     ),
     "boosting": (
         "Gradient boosting",
         "gradient-boosted trees",
         "sklearn.ensemble:HistGradientBoostingClassifier",
         {"max_iter": 100, **_BOOSTED, "early_stopping": False},
-        {"shape": "one-hot"},
+        {"shape": "tree"},
     ),
     "xgboost": (
         "XGBoost",
         "XGBoost",
         "xgboost:XGBClassifier",
         {"n_estimators": 100, **_BOOSTED, "n_jobs": 1},
-        {"shape": "one-hot"},
+        {"shape": "tree"},
     ),
 }
 _DESCRIPTIONS = {name: kind[1] for name, kind in _KINDS.items()}

@@ -162,6 +162,8 @@ class Predictor(Result):
                 return f"{entry.title}: {others[0] if len(others) == 1 else 'not ' + level}", f"{entry.title}: {level}"
             if shape == "scaled" and slot.scalable:
                 threshold = threshold * coding.spread[index] + coding.centre[index]
+            elif shape == "tree":
+                threshold *= coding.tree_units()[index]
             limit = f"{threshold:.4g} {'(scaled)' if not slot.scalable else entry.unit}".strip()
             return f"{entry.title} ≤ {limit}", f"{entry.title} > {limit}"
 

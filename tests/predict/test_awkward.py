@@ -35,3 +35,10 @@ def test_extreme_risks_keep_their_order(rng):
 def test_a_certain_risk_is_never_less_extreme_than_another():
     assert log_odds(np.array([0, 0.5, 0.5, 1])) == pytest.approx([-np.log(7), 0, 0, np.log(7)])
     assert log_odds(special.expit(np.array([-50, -9, 9, 50]))) == pytest.approx([-9, -9, 9, 9])
+
+
+@pytest.mark.parametrize("unit", [2.0**-40, 2.0**140])
+def test_trees_do_not_depend_on_units(cleveland, unit):
+    models = ["tree", cs.learner("forest", n_estimators=5), cs.learner("adaboost", n_estimators=3)]
+    plain, scaled = (cleveland.data.assign(x=cleveland["thalach"] * factor) for factor in (1, unit))
+    pd.testing.assert_frame_equal(*(compare("cad ~ x", data, models=models).tidy() for data in (plain, scaled)))
