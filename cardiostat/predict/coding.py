@@ -30,9 +30,18 @@ def typical(column: Column) -> float:
     return ordered[high] if low == high else (ordered[:high].max() + ordered[high]) / 2
 
 
+def varies(column: Column) -> bool:
+    """Whether it has two known values. The first few rows nearly always settle that."""
+    for part in (column.take(slice(64)), column):
+        known = part.values[~part.missing()]
+        if (known != known[:1]).any():
+            return True
+    return False
+
+
 def filled(column: Column, value: float | Array) -> Column:
     gaps = column.missing()
-    if not gaps.any():
+    if not gaps.any() or (column.is_factor and not column.levels):
         return column
     return Column(column.variable, np.where(gaps, value, column.values).astype(column.values.dtype))
 
@@ -116,6 +125,6 @@ def learn_coding(features: Features) -> tuple[Coding, Array]:
     spread = np.sqrt(
         [np.vecdot(centred := row - mean, centred) / len(row) for row, mean in zip(x, centre, strict=True)]
     )
-    varies = spread > 1e-12 * np.abs(centre)
-    kept = tuple(slot for slot, keep in zip(slots, varies, strict=True) if keep)
-    return replace(coding, slots=kept, centre=centre[varies], spread=spread[varies]), x if varies.all() else x[varies]
+    moves = spread > 1e-12 * np.abs(centre)
+    kept = tuple(slot for slot, keep in zip(slots, moves, strict=True) if keep)
+    return replace(coding, slots=kept, centre=centre[moves], spread=spread[moves]), x if moves.all() else x[moves]

@@ -21,10 +21,12 @@ from cardiostat.data.model_frame import NewData, check_levels
 from cardiostat.data.outcome import Outcome, as_outcome, read_response
 from cardiostat.data.scope import Scope
 from cardiostat.data.variable import Variable
+from cardiostat.predict.coding import varies
 from cardiostat.predict.features import Features, Training
 from cardiostat.predict.recipe import Recipe
 from cardiostat.predict.resampling import Given, LeaveSiteOut, Plan, Resamples, Split
 from cardiostat.predict.steps.base import Step
+from cardiostat.predict.steps.terms import asks_for_gaps
 
 FEWEST_PATIENTS = 20  # under which a repeating identifier is more likely a site's
 MANY_COPIES = 0.05
@@ -100,7 +102,10 @@ class Workflow:
     def findings(self) -> list[Finding]:
         columns = {name: feature.column for name, feature in self.features.by_name.items()}
         findings = [*self.formula.findings, *(f for column in columns.values() for f in column.variable.findings)]
-        if gaps := tuple(name for name, column in columns.items() if column.missing().any()):
+        asked = {name for node in self.formula.factors if asks_for_gaps(node) for name in names_in(node)}
+        if flat := tuple(name for name, column in columns.items() if name not in asked and not varies(column)):
+            findings.append(Finding("constant", flat, f"Not used, having one value or none: {quoted(flat)}."))
+        if gaps := tuple(name for name, column in columns.items() if name not in flat and column.missing().any()):
             message = f"Missing values of {quoted(gaps)} were imputed from training rows only."
             findings.append(Finding("imputed", gaps, message))
         return findings

@@ -42,3 +42,22 @@ def test_trees_do_not_depend_on_units(cleveland, unit):
     models = ["tree", cs.learner("forest", n_estimators=5), cs.learner("adaboost", n_estimators=3)]
     plain, scaled = (cleveland.data.assign(x=cleveland["thalach"] * factor) for factor in (1, unit))
     pd.testing.assert_frame_equal(*(compare("cad ~ x", data, models=models).tidy() for data in (plain, scaled)))
+
+
+@pytest.mark.parametrize("method", ["median", "mean", "regression"])
+def test_empty_and_constant_columns_change_nothing(cleveland, method):
+    data = cleveland.data[["age", "thal", "cad"]]
+    padded = data.assign(empty=np.nan, same=1.0, blank=pd.Categorical([None] * 303, ["u", "v"]))
+    plain, found = (compare(cs.recipe("cad ~ .").step_impute(method), each) for each in (data, padded))
+    pd.testing.assert_frame_equal(plain.tidy(), found.tidy())
+    assert "'empty', 'same' and 'blank'" in messages(found, "constant")
+    assert "empty" not in messages(found, "imputed")
+
+
+@pytest.mark.parametrize("metric", ["auc", "aic"])
+def test_a_column_that_does_not_vary_is_never_selected(cleveland, metric):
+    data = cleveland.data.assign(empty=np.nan, same=1.0)
+    found = cs.select_features("cad ~ empty + same + oldpeak + fbs", data, k=2, metric=metric)
+    assert found.selected == ["oldpeak", "fbs"]
+    with pytest.raises(cs.DataError, match="each is constant"):
+        cs.select_features("cad ~ empty + same", data, metric=metric)

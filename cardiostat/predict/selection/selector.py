@@ -15,13 +15,14 @@ from cardiostat.core.parallel import run_tasks
 from cardiostat.core.words import as_list, join, plural, quoted
 from cardiostat.data.scope import Several
 from cardiostat.describe.ranking.scores import METHODS as RANKINGS
+from cardiostat.predict.coding import varies
 from cardiostat.predict.features import Features, Training, Transform
 from cardiostat.predict.learners import Learner, Model, learner
 from cardiostat.predict.resampling import HELD_OUT, Plan, Split, VFold
 from cardiostat.predict.selection import searches
 from cardiostat.predict.selection.evaluator import CRITERIA, METRICS, Evaluator, for_searching
 from cardiostat.predict.selection.filters import JMIM_BINS, in_order
-from cardiostat.predict.selection.space import Space, open_space
+from cardiostat.predict.selection.space import Space, named, open_space
 from cardiostat.predict.steps.base import Keep, Learnt, Step
 from cardiostat.predict.steps.dummy import Dummy
 from cardiostat.predict.workflow import Rule, run_steps, train
@@ -99,6 +100,9 @@ class Select(Step):
         kept = [
             x for x, f in features.by_name.items() if f.forced or (f.term not in gone and gone.isdisjoint(f.sources))
         ]
+        # A constant would win wherever the others do harm, and an empty column would leave no complete row.
+        needed = named(features, self.force)
+        kept = [x for x in kept if varies((f := features.by_name[x]).column) or f.forced or f.term in needed]
         transforms: list[Transform] = [Keep(tuple(kept))]
         if self.by_level:
             transforms.append(Dummy(one_hot=True).learn(replace(training, features=features.only(kept))).apply)

@@ -60,7 +60,7 @@ def open_space(
 ) -> Space:
     parts = {term: features.by_name[names[0]] for term, names in features.terms().items()}
     if not parts:
-        raise DataError("No variable is left to select from. Keep fewer out.")
+        raise DataError("No variable is left to select from: each is constant or kept out.")
     place, wanted = {term: index for index, term in enumerate(parts)}, named(features, force)
     pieces = {term: set(term.split(":")) for term, feature in parts.items() if not feature.plain}
     pairs = [
