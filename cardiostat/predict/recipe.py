@@ -1,6 +1,6 @@
 """A recipe: a formula, and the steps that prepare its predictors inside each training fold."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import filter as matching
 from functools import partial
@@ -12,11 +12,12 @@ from cardiostat.core.result import DEFAULT_SEED
 from cardiostat.core.words import as_list
 from cardiostat.data.codebook import Entries
 from cardiostat.data.cohort import OutlierRule
-from cardiostat.data.formula.syntax import parse
+from cardiostat.data.formula.syntax import names_in, parse
 from cardiostat.data.formula.terms import Formula
 from cardiostat.data.frames import Names
 from cardiostat.data.scope import Several
 from cardiostat.data.variable import Variable
+from cardiostat.predict.features import Feature
 from cardiostat.predict.learners import Model
 from cardiostat.predict.resampling import Bootstraps, Holdout, VFold
 from cardiostat.predict.selection.selector import make_selector
@@ -40,6 +41,20 @@ def _find(known: Names, name: str) -> list[str]:
     if not (found := [own] if own else matching(known.all, str(name))):
         raise FormulaError(f"'{name}' is not among the predictors.{suggest(name, known.all)}")
     return found
+
+
+def _suited(step: Step, known: Names, is_factor: Mapping[str, bool], name: str) -> list[str]:
+    """A pattern passes over the other kind of variable. A name must not, or the methods would claim work not done."""
+    found = _find(known, name)
+    if step.takes == "both":
+        return found
+    if suited := [x for x in found if is_factor.get(x) in (None, step.takes == "categories")]:
+        return suited
+    kind, option = ("a category", "continuous") if step.takes == "amounts" else ("an amount", "categorical")
+    raise OptionError(
+        f"'{found[0]}' is {kind}, so there can be no {step.describe()}. "
+        f'Leave it out of the step, or pass {option}=["{found[0]}"].'
+    )
 
 
 @dataclass(frozen=True, repr=False)
@@ -214,10 +229,15 @@ class Recipe:
 
         return pipeline(self, model, codebook, seed)
 
-    def compiled(self, formula: Formula, columns: Iterable[str]) -> tuple[Step, ...]:
+    def compiled(self, formula: Formula, columns: Mapping[str, Feature]) -> tuple[Step, ...]:
         """All the steps to run on these columns, with those that go without saying."""
         known = Names([*columns, *map(term_name, formula.terms)])
-        steps = [step.resolved(partial(_find, known)) for step in self.steps]
+        computed = {x for term in formula.terms if not is_bare(term) for node in term for x in names_in(node)}
+        is_factor, steps = {x: f.column.is_factor for x, f in columns.items() if x not in computed}, []
+        for step in self.steps:
+            steps.append(own := step.resolved(partial(_suited, step, known, is_factor)))
+            if isinstance(own, Discretize):  # what it bands is of either kind from here on
+                is_factor = {x: kind for x, kind in is_factor.items() if kind or x not in (own.variables or [x])}
         if not all(map(is_bare, formula.terms)):
             place = next((index for index, step in enumerate(steps) if not step.keeps_units), len(steps))
             steps.insert(0 if any(map(asks_for_gaps, formula.factors)) else place, Terms(formula))

@@ -61,3 +61,20 @@ def test_a_column_that_does_not_vary_is_never_selected(cleveland, metric):
     assert found.selected == ["oldpeak", "fbs"]
     with pytest.raises(cs.DataError, match="each is constant"):
         cs.select_features("cad ~ empty + same", data, metric=metric)
+
+
+def test_a_step_that_cannot_touch_a_named_variable_is_an_error(cleveland):
+    base = cs.recipe("cad ~ age + ca + chol")
+    for recipe in (
+        base.step_log(["age", "ca"]),
+        base.step_discretize(cuts={"ca": [1]}),
+        base.step_outliers("iqr", "ca"),
+    ):
+        with pytest.raises(cs.OptionError, match="'ca' is a category"):
+            cs.fit_model(recipe, cleveland)
+    with pytest.raises(cs.OptionError, match="'age' is an amount"):
+        cs.fit_model(base.step_dummy("age"), cleveland)
+    assert (
+        len(cs.fit_model(base.step_log("c*").step_discretize("width", "age").step_dummy("age"), cleveland).selected)
+        == 5
+    )

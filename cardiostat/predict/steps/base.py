@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.words import join
@@ -26,6 +26,7 @@ class Step(ABC):
     variables: tuple[str, ...] = field(default=(), kw_only=True)
     keeps_units: ClassVar[bool] = False
     sees_outcome: ClassVar[bool] = False
+    takes: ClassVar[Literal["amounts", "categories", "both"]] = "both"
 
     def resolved(self, find: Callable[[str], list[str]]) -> Self:
         """The step with each name or pattern replaced by the predictors that ``find`` gives for it."""

@@ -29,6 +29,7 @@ class Discretize(Step):
     method: str
     bins: int
     cuts: tuple[tuple[str, tuple[float, ...]], ...]
+    takes = "amounts"
 
     def _edges(self, name: str, column: Column, seed: int) -> Array:
         values = column.values[~column.missing()]

@@ -33,6 +33,7 @@ class _Indicators:
 @dataclass(frozen=True)
 class Dummy(Step):
     one_hot: bool
+    takes = "categories"
 
     def _entries(self, name: str, variable: Variable) -> dict[int, Variable]:
         return {

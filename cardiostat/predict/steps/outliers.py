@@ -30,6 +30,7 @@ class Outliers(Step):
     k: float
     alpha: float
     keeps_units = True
+    takes = "amounts"
 
     @property
     def mixes(self) -> bool:

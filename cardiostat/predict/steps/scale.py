@@ -29,6 +29,7 @@ def _logarithm(column: Column, offset: float, floor: float) -> Column:
 @dataclass(frozen=True)
 class Scale(Step):
     min_max: bool
+    takes = "amounts"
 
     def learn(self, training: Training) -> Learnt:
         def function(x: Array) -> partial[Column]:
@@ -47,6 +48,7 @@ class Log(Step):
     """A held-out value with no logarithm counts as half the least training value."""
 
     offset: float | None
+    takes = "amounts"
 
     def _function(self, name: str, values: Array) -> partial[Column]:
         least, offset = values.min(), self.offset or 0.0
