@@ -20,7 +20,7 @@ from cardiostat.predict.assessment import Assessment
 from cardiostat.predict.features import Training
 from cardiostat.predict.learners import Learner, Model, as_learners
 from cardiostat.predict.performance import HeldOut, Tests
-from cardiostat.predict.predictor import Predictor, fit_findings, fit_predictor
+from cardiostat.predict.predictor import Predictor, fit_findings, fit_predictor, outlier_findings
 from cardiostat.predict.recipe import Recipe, as_recipe
 from cardiostat.predict.resampling import Plan, Resamples, Split, vfold
 from cardiostat.predict.steps.base import Step
@@ -51,6 +51,7 @@ class _Outcome:
     flag: str
     terms: tuple[str, ...]
     options: Mapping[str, Any]
+    dropped: int = 0
 
 
 def _run_split(
@@ -67,6 +68,7 @@ def _run_split(
                 model.fitted.flag,
                 model.prepared.terms,
                 {key: model.learner.options[key] for key in learner.tune},
+                model.dropped,
             )
             for model, learner in zip(models, learners, strict=True)
         ]
@@ -138,6 +140,7 @@ def assess(
         scores, thresholds = tuple(o.score for o in found), tuple(o.threshold for o in found)
         models[entry.name] = HeldOut(entry.title, scores, thresholds, all(o.gives_risk for o in found))
         findings += fit_findings(entry.title, entry.learner, [o.flag for o in found])
+        findings += outlier_findings([o.dropped for o in found])
     return Comparison(
         task,
         Tests.of(task.y, splits, task.patients),

@@ -49,6 +49,14 @@ def fit_findings(title: str, model: Learner, flags: Sequence[str]) -> Iterator[F
         yield Finding("miscalibrated", (), message)
 
 
+def outlier_findings(dropped: Sequence[int]) -> Iterator[Finding]:
+    """``dropped`` counts the rows that the recipe left out of each training set."""
+    if most := max(dropped):
+        count = f"{min(dropped):,} to " * (min(dropped) < most) + plural(most, "row")
+        where = "each training set; no held-out row was" if len(dropped) > 1 else "training"
+        yield Finding("rows-dropped", (), f"As outliers, {count} {'was' if most == 1 else 'were'} left out of {where}.")
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Predictor(Result):
     """A recipe and a learner, trained on a whole cohort; see :func:`fit_model`. It holds that cohort."""
@@ -129,9 +137,10 @@ class Predictor(Result):
 
     def methods(self) -> str:
         chosen = "".join(f" Tuning chose {key} = {self.trained.learner.options[key]}." for key in self.learner.tune)
+        used = f"{len(self.task.y) - self.trained.dropped:,} of" if self.trained.dropped else "all"
         return (
-            f"The final model was {self.learner.describe()} for {self.workflow.recipe.formula}, trained on all "
-            f"{plural(len(self.task.y), 'row')} (seed {self.task.seed}) after {self.workflow.describe()}.{chosen} "
+            f"The final model was {self.learner.describe()} for {self.workflow.recipe.formula}, trained on "
+            f"{used} {plural(len(self.task.y), 'row')} (seed {self.task.seed}) after {self.workflow.describe()}.{chosen} "
             f"{self.task.outcome.statement()}"
         )
 
@@ -184,7 +193,7 @@ class Predictor(Result):
 def fit_predictor(task: Task, workflow: Workflow, model: Learner, rule: Rule) -> Predictor:
     (trained,) = train(workflow.steps, [model], task.training(workflow), rule)
     findings = (*task.findings, *workflow.findings(), *fit_findings(model.title, model, [trained.fitted.flag]))
-    return Predictor(task, workflow, model, rule, trained, distinct(findings))
+    return Predictor(task, workflow, model, rule, trained, distinct((*findings, *outlier_findings([trained.dropped]))))
 
 
 def fit_model(

@@ -104,12 +104,13 @@ class Rule:
 
 @dataclass(frozen=True)
 class Trained:
-    """``learner`` has the options that tuning chose."""
+    """``learner`` has the options that tuning chose. ``dropped`` counts the training rows that a step left out."""
 
     prepared: Prepared
     learner: Learner
     fitted: Fitted
     threshold: float
+    dropped: int = 0
 
     def shaped(self, x: Array) -> Array:
         return self.prepared.coding.shaped(x, self.learner.shape)
@@ -165,5 +166,5 @@ def train(steps: Sequence[Step], learners: Sequence[Learner], training: Training
             threshold = 0.0
         else:
             raise OptionError(f"'{learner.name}' gives no risks to set a threshold on. Pass calibrate=True to it.")
-        trained.append(Trained(prepared, chosen, fitted, threshold))
+        trained.append(Trained(prepared, chosen, fitted, threshold, len(training.y) - len(kept.y)))
     return trained

@@ -78,3 +78,14 @@ def test_a_step_that_cannot_touch_a_named_variable_is_an_error(cleveland):
         len(cs.fit_model(base.step_log("c*").step_discretize("width", "age").step_dummy("age"), cleveland).selected)
         == 5
     )
+
+
+def test_rows_dropped_as_outliers_are_counted(cleveland):
+    low, high = np.quantile(cleveland["chol"], [0.25, 0.75])
+    assert ((cleveland["chol"] - (low + high) / 2).abs() > 2 * (high - low)).sum() == 5
+    recipe = cs.recipe("cad ~ chol + sex").step_outliers(action="drop")
+    model = cs.fit_model(recipe, cleveland)
+    assert "trained on 298 of 303 rows" in model.methods()
+    for result in (model, cs.select_features(recipe, cleveland)):
+        assert "5 rows were left out" in messages(result, "rows-dropped")
+    assert "each training set" in messages(compare(recipe, cleveland), "rows-dropped")

@@ -21,7 +21,7 @@ from cardiostat.describe.ranking.scores import METHODS as RANKINGS
 from cardiostat.predict.comparison import Comparison, Entry, assess
 from cardiostat.predict.features import Features
 from cardiostat.predict.learners import Model
-from cardiostat.predict.predictor import Predictor, fit_predictor
+from cardiostat.predict.predictor import Predictor, fit_predictor, outlier_findings
 from cardiostat.predict.recipe import Recipe, as_recipe
 from cardiostat.predict.resampling import Bootstraps, Holdout, Plan, Resamples, VFold, vfold
 from cardiostat.predict.selection.evaluator import CRITERIA, METRICS
@@ -332,5 +332,6 @@ def select_features(
     splits = None if unsplit else [replace(split, roles=split.roles[kept]) for split in task.splits(plan)]
     found = select.choose(training, splits, workers)
     about = [f for f in workflow.findings() if f.code != "imputed" or not unsplit or method == "jmim"]
+    about += outlier_findings([len(task.y) - len(kept)])
     findings = distinct((*task.findings, *about, *_findings(select, found, len(training.y))))
     return Selection(task, workflow, select, training.features, found, plan, workers, nested, findings)
