@@ -24,7 +24,7 @@ from cardiostat.predict.predictor import Predictor, fit_findings, fit_predictor,
 from cardiostat.predict.recipe import Recipe, as_recipe
 from cardiostat.predict.resampling import Plan, Resamples, Split, vfold
 from cardiostat.predict.steps.base import Step
-from cardiostat.predict.task import Task, Workflow, open_task
+from cardiostat.predict.task import Task, Workflow, open_task, split_findings
 from cardiostat.predict.workflow import Rule, Threshold, train, unchecked
 
 Recipes = str | Recipe | Sequence[str | Recipe] | Mapping[str, str | Recipe]
@@ -135,6 +135,7 @@ def assess(
             for entry, outcome in zip(own, next(done), strict=True):
                 outcomes[entry.name].append(outcome)
     findings, models = [*task.findings, *(f for own in shared.values() for f in own[0].workflow.findings())], {}
+    findings += split_findings(task, splits)
     for entry in entries:
         found = outcomes[entry.name]
         scores, thresholds = tuple(o.score for o in found), tuple(o.threshold for o in found)
@@ -236,7 +237,8 @@ def compare_models(
     if positive is not None and expert is None:
         raise OptionError("positive= is the positive verdict of expert=. For the outcome, pass event=.")
     verdict = None if expert is None else _verdict(scope, expert, positive)
-    task = open_task(next(iter(recipes.values())), scope, event, seed, resamples, [verdict] if verdict else [])
+    first, *rivals = recipes.values()
+    task = open_task(first, scope, event, seed, resamples, [verdict] if verdict else [], rivals)
     if verdict and verdict.name == task.outcome.name:
         raise OptionError(f"'{expert}' is the outcome itself. Name the column of the clinician's verdict.")
     lineup = list(_lineup(task, recipes, learners, verdict))

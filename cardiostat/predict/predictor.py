@@ -81,7 +81,7 @@ class Predictor(Result):
     def has_interval(self) -> bool:
         """Only an unpenalised model has Wald limits, and only if the outcome did not choose its terms."""
         chosen = any(step.sees_outcome for step in self.workflow.steps)
-        return getattr(self.estimator, "likelihood", None) is not None and not chosen and self.task.groups is None
+        return getattr(self.estimator, "likelihood", None) is not None and not chosen and self.task.patients is None
 
     @property
     def inputs(self) -> list[str]:

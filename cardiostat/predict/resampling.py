@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -176,9 +177,12 @@ class Given(Plan):
     def _name(self) -> str:
         return "the splits given" + f" ({type(self.source).__name__})" * hasattr(self.source, "split")
 
-    def _pairs(self, y: Array, groups: Array | None) -> Iterator[tuple[Array, Array]]:
+    def _pairs(self, y: Array, seed: int) -> Iterator[tuple[Array, Array]]:
         if hasattr(self.source, "split"):
-            pairs, size, kept = self.source.split(y, y), len(y), np.ones(len(y), bool)
+            splitter = copy(self.source)
+            if getattr(splitter, "random_state", 0) is None:
+                splitter.random_state = seed
+            pairs, size, kept = splitter.split(y, y), len(y), np.ones(len(y), bool)
         else:
             pairs, size, kept = self.source, len(self.used), self.used
         for train, test in pairs:
@@ -189,9 +193,12 @@ class Given(Plan):
 
     def _draw(self, y: Array, groups: Array | None, seed: int) -> Iterator[Split]:
         try:
-            pairs = list(self._pairs(y, groups))
+            pairs = list(self._pairs(y, seed))
         except (TypeError, ValueError, IndexError) as error:
-            raise OptionError(f"resamples does not give pairs of training and held-out rows: {error}.") from error
+            raise OptionError(
+                f"resamples does not give pairs of training and held-out rows: {str(error).rstrip('.')}. "
+                'To keep groups together, use cs.vfold(10, group="column").'
+            ) from error
         seen, repeat = np.zeros(len(y), bool), 0
         for counts, held in pairs:
             if counts[held].any() or not held.any() or not counts.any():

@@ -53,6 +53,9 @@ def task_of(model: Fit | Predictor, seed: int, resamples: Resamples = None) -> T
     group = resamples.group if isinstance(resamples, Plan) else None
     if isinstance(model, Predictor):
         task = replace(model.task, seed=seed)
+        if task.by_site and group is None:  # the sites belonged to one comparison's plan, not to the model
+            columns = [task.scope.column(name) for name in model.workflow.variables]
+            return together(replace(task, group=None, groups=None, by_site=False), columns)
     else:
         frame, outcome = model.model.frame, model.study.outcome
         assert outcome is not None

@@ -1,6 +1,6 @@
 """One outcome in one cohort, ready for prediction: its rows, its predictors, and which rows belong together."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -168,7 +168,11 @@ class Task:
             return replace(resamples, group=self.group)
         if isinstance(resamples, str) or not (hasattr(resamples, "split") or isinstance(resamples, Iterable)):
             raise OptionError(f"resamples must be a plan such as cs.vfold(10), not {resamples!r}.")
-        return Given(resamples, np.isin(np.arange(self.scope.rows), self.rows))
+        # A generator of splits would be spent after one use.
+        return Given(
+            resamples if hasattr(resamples, "split") else list(resamples),
+            np.isin(np.arange(self.scope.rows), self.rows),
+        )
 
     def splits(self, plan: Plan) -> list[Split]:
         splits = plan.splits(self.y, self.seed, self.groups)
@@ -184,7 +188,7 @@ def together(task: Task, predictors: Sequence[Column]) -> Task:
         groups = np.where(np.isnan(values), -1 - np.arange(len(values)), values)[task.rows].astype(int)
         message = f"'{name}' repeats, so the rows of each {name} were kept on one side of every split."
         return replace(task, group=name, groups=groups, findings=(*task.findings, Finding("grouped", (name,), message)))
-    if (copies := _copies(predictors, task.rows)) is None:
+    if not predictors or (copies := _copies(predictors, task.rows)) is None:
         return task
     message = (
         f"{plural(len(copies) - copies.max() - 1, 'row')} repeat another in every predictor. Copies were kept on one "
@@ -193,10 +197,35 @@ def together(task: Task, predictors: Sequence[Column]) -> Task:
     return replace(task, groups=copies, findings=(*task.findings, Finding("duplicate-rows", (), message)))
 
 
+def split_findings(task: Task, splits: Sequence[Split]) -> Iterator[Finding]:
+    """What is amiss with splits that the user chose: by a site, by another column, or one by one."""
+    if (usable := sum(bool(np.ptp(task.y[split.test])) for split in splits)) < len(splits):
+        message = f"Only {usable:,} of {len(splits):,} held-out sets have both outcomes, and the AUC rests on those."
+        yield Finding("few-events", (task.outcome.name,), message)
+    own = together(task, ())
+    if own.groups is None or own.group == task.group:
+        return
+    if any(np.isin(own.groups[split.test], own.groups[split.train]).any() for split in splits):
+        message = (
+            f"Rows with the same '{own.group}' fell on both sides of a split, which flatters a model. "
+            f'Use cs.vfold(10, group="{own.group}").'
+        )
+        yield Finding("optimistic", (str(own.group),), message)
+
+
 def open_task(
-    recipe: Recipe, scope: Scope, event: object, seed: int, resamples: Resamples = None, also: Iterable[Column] = ()
+    recipe: Recipe,
+    scope: Scope,
+    event: object,
+    seed: int,
+    resamples: Resamples = None,
+    also: Iterable[Column] = (),
+    rivals: Iterable[Recipe] = (),
 ) -> Task:
-    """The rows that are complete for the outcome, for the plan's group, and for ``also``."""
+    """The rows that are complete for the outcome, for the plan's group, and for ``also``.
+
+    Copies are looked for in the predictors of the recipe and its ``rivals`` together.
+    """
     check_count("seed", seed, least=0)
     group = resamples.group if isinstance(resamples, Plan) else None
     labels = [scope.labels(group)] if group else []
@@ -214,4 +243,6 @@ def open_task(
         )
     if resamples is not None and not isinstance(resamples, Plan):
         return task
-    return together(task, [scope.column(name) for node in formula.factors for name in names_in(node)])
+    formulas = (formula, *(read_predictors(rival.formula, scope) for rival in rivals))
+    names = dict.fromkeys(name for own in formulas for node in own.factors for name in names_in(node))
+    return together(task, [scope.column(name) for name in names])

@@ -82,7 +82,7 @@ def _fixed_design(x: Array, y: Array, intercept: bool = True, offset: Array | No
     return RefitDesign(problem, whole.coefficients[0] * whole.converged[0])
 
 
-def _refit(model: Fit | Predictor) -> tuple[Array, Refit, str]:
+def _refit(model: Fit | Predictor, task: Task) -> tuple[Array, Refit, str]:
     """The model's log odds, the way to get them again from a sample, and what that repeats."""
     if isinstance(model, Fit):
         own, x = model.model, model.model.matrix()
@@ -95,15 +95,16 @@ def _refit(model: Fit | Predictor) -> tuple[Array, Refit, str]:
     workflow, x = model.workflow, model.trained.prepared.matrix(model.workflow.features)
     what = f"{model.learner.describe()} for {workflow.recipe.formula}, with all preparation ({workflow.describe()})"
     learns = len(workflow.steps) > 1 or any(f.column.missing().any() for f in workflow.features.by_name.values())
-    if model.learner.is_plain_logistic and not learns:
+    # A sample with fewer distinct rows than columns leaves the fit open, and the cohort's basis must not settle it.
+    if model.learner.is_plain_logistic and not learns and 2 * len(x) < len(task.y):
         return _log_odds(model.trained, x), _fixed_design(with_intercept(model.trained.shaped(x)), model.task.y), what
-    return _log_odds(model.trained, x), _RefitRecipe(workflow.steps, model.learner, model.task.training(workflow)), what
+    return _log_odds(model.trained, x), _RefitRecipe(workflow.steps, model.learner, task.training(workflow)), what
 
 
 def _bootstrap(
     model: Fit | Predictor, task: Task, plan: Plan, splits: list[Split], conf_level: float, workers: int | None
 ) -> Optimism:
-    odds, refit, what = _refit(model)
+    odds, refit, what = _refit(model, task)
     frame, unseen = correct(odds, task.y, refit, splits, conf_level, workers)
     name, findings = "logistic" if isinstance(model, Fit) else model.learner.name, [*model.findings, *task.findings]
     if frame["estimate"].iloc[0] - unseen > DOUBTFUL_GAP:

@@ -89,3 +89,45 @@ def test_rows_dropped_as_outliers_are_counted(cleveland):
     for result in (model, cs.select_features(recipe, cleveland)):
         assert "5 rows were left out" in messages(result, "rows-dropped")
     assert "each training set" in messages(compare(recipe, cleveland), "rows-dropped")
+
+
+@pytest.fixture
+def twice(cleveland):
+    return pd.concat([cleveland.data.assign(patient_id=range(1000, 1303))] * 2, ignore_index=True)
+
+
+def test_splits_that_part_a_patient_say_so(twice):
+    twice["site"] = np.arange(606) % 2
+    for plan in (KFold(3), cs.leave_site_out("site")):
+        assert "'patient_id' fell on both sides" in messages(compare("cad ~ age", twice, resamples=plan), "optimistic")
+    for plan in (cs.vfold(3), cs.leave_site_out("sex")):
+        assert not messages(compare("cad ~ age", twice, resamples=plan), "optimistic")
+
+
+def test_copies_stay_together_whichever_recipe_is_first(twice):
+    result = compare({"small": "cad ~ sex", "full": "cad ~ ."}, twice.drop(columns="patient_id"))
+    split = result.predictions().query("model == 'full: logistic'").set_index("row")["split"].sort_index().to_numpy()
+    assert (split[:303] == split[303:]).all()
+
+
+def test_sites_without_an_auc_are_counted(cleveland):
+    data = cleveland.data.assign(site=np.where(cleveland["cad"] == "no", np.arange(303) % 3, np.arange(303) % 2))
+    assert "Only 2 of 3" in messages(compare("cad ~ age", data, resamples=cs.leave_site_out("site")), "few-events")
+
+
+def test_a_model_from_sites_is_an_ordinary_model(cleveland):
+    ours = compare("cad ~ age + sex", cleveland, resamples=cs.leave_site_out("cp")).fit()
+    plain = cs.fit_model("cad ~ age + sex", cleveland)
+    pd.testing.assert_frame_equal(*(model.predict(interval=True) for model in (ours, plain)))
+    pd.testing.assert_frame_equal(*(cs.validate(model).tidy() for model in (ours, plain)))
+
+
+def test_splits_of_the_user_can_be_used_again(cleveland):
+    plans = KFold(3, shuffle=True), KFold(3, shuffle=True, random_state=5).split(cleveland.data)
+    found = (cs.select_features("cad ~ age + sex", cleveland, resamples=plan, seed=5, nested=True) for plan in plans)
+    pd.testing.assert_frame_equal(*(each.glance() for each in found))
+
+
+def test_the_bootstrap_of_a_wide_model_is_refitted_afresh(rng):
+    data = pd.DataFrame(rng.normal(size=(30, 40))).add_prefix("x").assign(y=np.arange(30) % 2)
+    assert not cs.validate("y ~ .", data, resamples=10).estimate("calibration_slope") > 1
