@@ -46,6 +46,8 @@ class RecipeTransformer(TransformerMixin, BaseEstimator):
         steps = self.recipe.compiled(formula, features.by_name)
         blind = y is None and not any(step.sees_outcome for step in steps)
         outcome = np.arange(scope.rows) % 2 if blind else _classes(y)[1]
+        if len(outcome) != scope.rows:
+            raise DataError(f"X has {scope.rows:,} rows and y has {len(outcome):,}. Pass one outcome for each row.")
         # Declared levels are known even where these rows lack them.
         self.variables_ = {name: scope.column(name).variable for name in features.by_name}
         features = new_features(cohort, self.variables_)

@@ -242,6 +242,8 @@ def compare_models(
     if verdict and verdict.name == task.outcome.name:
         raise OptionError(f"'{expert}' is the outcome itself. Name the column of the clinician's verdict.")
     lineup = list(_lineup(task, recipes, learners, verdict))
+    if verdict and any(entry.name == EXPERT for entry, _ in lineup):
+        raise OptionError(f"'{EXPERT}' is the name of the verdict alone. Give the model another.")
     plan = task.plan(resamples)
     result = assess(task, [entry for entry, _ in lineup], plan, task.splits(plan), rule, conf_level, workers)
     pairs = tuple((entry.name, x) for entry, against in lineup for x in dict.fromkeys(against) if x != entry.name)

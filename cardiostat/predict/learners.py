@@ -13,7 +13,7 @@ import numpy as np
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import CardiostatError, DataError, OptionError, check_choice, import_extra, suggest
-from cardiostat.core.words import join
+from cardiostat.core.words import join, plural
 from cardiostat.predict.coding import Shape
 from cardiostat.predict.estimators import Logistic
 from cardiostat.predict.resampling import Split
@@ -87,7 +87,7 @@ class Learner:
             import_extra("xgboost", "xgboost", "The xgboost learner")
         make = resolve_name(self.source)
         seeded = self.kind == "xgboost" or "random_state" in inspect.signature(make).parameters
-        return make(**{"random_state": seed} if seeded else {}, **self.options)
+        return make(**({"random_state": seed} if seeded else {}) | dict(self.options))
 
     def weights(self, y: Array) -> dict[str, Array]:
         if self.class_weight is None:
@@ -101,7 +101,7 @@ class Learner:
         if not x.shape[1]:
             return Fitted(Logistic().fit(x, y, **self.weights(y)))
         estimator = self.build(seed)
-        if self.kind == "knn":
+        if self.kind == "knn" and isinstance(estimator.n_neighbors, Real):
             estimator.n_neighbors = min(estimator.n_neighbors, len(y))
         if self.calibrate:
             from sklearn.calibration import CalibratedClassifierCV
@@ -118,8 +118,8 @@ class Learner:
         return Fitted(estimator, "separation" if getattr(estimator, "separated", False) else "not-converged" * stopped)
 
     def describe(self) -> str:
-        details = [f"{key} = {value}" for key, value in self.options.items() if key not in self.tune]
-        details += [f"{key} tuned over {len(values)} values in inner folds" for key, values in self.tune.items()]
+        details = [f"{key} = {value}" for key, value in self.options.items() if key not in (*self.tune, "firth")]
+        details += [f"{key} tuned over {plural(len(own), 'value')} in inner folds" for key, own in self.tune.items()]
         if self.class_weight:
             details.append(
                 "classes balanced" if self.class_weight == "balanced" else f"events weighted {self.class_weight:g}:1"
@@ -128,7 +128,8 @@ class Learner:
             details.append("scored on probabilities from Platt's scaling in inner folds")
         elif not self.gives_risk:
             details.append("scored on its decision function")
-        return (_DESCRIPTIONS.get(self.kind) or type(self.source).__name__) + f" ({', '.join(details)})" * bool(details)
+        what = "logistic regression with Firth's penalty" if self.options.get("firth") else _DESCRIPTIONS.get(self.kind)
+        return (what or type(self.source).__name__) + f" ({', '.join(details)})" * bool(details)
 
     def __repr__(self) -> str:
         return f"Learner '{self.name}': {self.describe()}"
@@ -294,7 +295,7 @@ def learner(
 
 def as_learners(models: Model | Iterable[Model] | Mapping[str, Model]) -> list[Learner]:
     """Each with a name of its own."""
-    if isinstance(models, Mapping):
+    if isinstance(models, Mapping) and models:
         return [learner(model, label=str(name)) for name, model in models.items()]
     listed = (
         list(models)

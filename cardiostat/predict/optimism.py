@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import special
 
 from cardiostat.core.arrays import Array
+from cardiostat.core.errors import check_choice
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import Number, level_percent, with_interval
 from cardiostat.core.parallel import in_threads, run_tasks
@@ -107,6 +108,7 @@ class Optimism(Result):
     findings: tuple[Finding, ...]
 
     def estimate(self, metric: str = "auc") -> float:
+        check_choice("metric", metric, INDICES)
         return float(self.frame.set_index("metric")["estimate"][metric])
 
     def tidy(self) -> pd.DataFrame:

@@ -131,3 +131,23 @@ def test_splits_of_the_user_can_be_used_again(cleveland):
 def test_the_bootstrap_of_a_wide_model_is_refitted_afresh(rng):
     data = pd.DataFrame(rng.normal(size=(30, 40))).add_prefix("x").assign(y=np.arange(30) % 2)
     assert not cs.validate("y ~ .", data, resamples=10).estimate("calibration_slope") > 1
+
+
+def test_learner_options(cleveland):
+    assert cs.fit_model("cad ~ age", cleveland, model=cs.learner("tree", random_state=3)).estimator.random_state == 3
+    assert cs.learner("logistic", firth=True).describe() == "logistic regression with Firth's penalty"
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda d: compare("cad ~ age", d, models={}),
+        lambda d: compare("cad ~ age", d, models={"expert": "logistic"}, expert="exang"),
+        lambda d: compare("cad ~ age", d, models=cs.learner("knn", n_neighbors="5")),
+        lambda d: cs.validate("cad ~ age", d, resamples=5).estimate("accuracy"),
+        lambda d: cs.recipe("cad ~ age").to_sklearn("logistic").fit(d, d["cad"][:10]),
+    ],
+)
+def test_mistakes_are_explained(cleveland, mistake):
+    with pytest.raises(cs.CardiostatError):
+        mistake(cleveland.data)
