@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
+import pandas as pd
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import OptionError, check_fraction
@@ -33,7 +34,7 @@ from cardiostat.predict.predictor import Predictor
 from cardiostat.predict.resampling import Bootstraps, Plan, Resamples, Split, bootstraps, vfold
 from cardiostat.predict.steps.base import Step
 from cardiostat.predict.subjects import Subject, as_predictor, as_subject, task_of
-from cardiostat.predict.task import Task
+from cardiostat.predict.task import Task, together
 from cardiostat.predict.workflow import Rule, Threshold, Trained, train, unchecked
 from cardiostat.stats import newton
 from cardiostat.stats.basis import condition
@@ -130,6 +131,19 @@ def outcome_among(model: Fit | Predictor, newdata: Data) -> Outcome:
     return Outcome(column.with_levels(task.outcome.column.levels))
 
 
+def _seen_before(trained: Task, new: Task) -> int:
+    """How many new rows equal a training row in every shared column, where rows are too varied to match by chance."""
+    frames = [task.scope.cohort.data for task in (trained, new)]
+    shared = [name for name in frames[0].columns if name in frames[1].columns]
+    old, own = (
+        pd.util.hash_pandas_object(frame[shared].iloc[task.rows], index=False)
+        for frame, task in zip(frames, (trained, new), strict=True)
+    )
+    count, repeats = int(own.isin(old).sum()), old.duplicated().mean()
+    # A new row matches by chance about twice as often as a training row repeats an earlier one.
+    return count if count > max(1, len(own) * (0.05 + 4 * repeats)) else 0
+
+
 def _external(model: Fit | Predictor, newdata: Data, rule: Rule | None, conf_level: float) -> Assessment:
     scope, outcome, findings = Scope(newdata), outcome_among(model, newdata), []
     if rule and rule != Rule(rule.threshold if isinstance(rule.threshold, float) else 0.5):
@@ -161,10 +175,20 @@ def _external(model: Fit | Predictor, newdata: Data, rule: Rule | None, conf_lev
     if (rarer := int(task.outcome.column.counts().min())) < FEWEST_EXTERNAL_EVENTS:
         message = f"Only {plural(rarer, 'patient')} had the rarer outcome; a precise validation needs 100 or more."
         findings.append(Finding("few-events", (outcome.name,), message))
+    if seen := _seen_before(task_of(model, DEFAULT_SEED), task):
+        message = (
+            f"{seen:,} of {len(task.y):,} rows are also among those that the model was trained on, which flatters it. "
+            "Leave them out, or validate without newdata=."
+        )
+        findings.append(Finding("optimistic", (), message))
+    if (patients := together(task, ())).groups is not None:
+        message = f"'{patients.group}' repeats, so the limits take each {patients.group}'s rows as one cluster."
+        findings.append(Finding("grouped", (str(patients.group),), message))
     held = HeldOut(sentence_case(title), (score[kept],), (float(rule.threshold) if rule else threshold,), gives_risk)
+    places = None if patients.groups is None else np.unique(patients.groups, return_inverse=True)[1]
     return Assessment(
         task,
-        Tests(task.y, (np.arange(len(task.y)),)),
+        Tests(task.y, (np.arange(len(task.y)),), groups=places),
         {name: held},
         (),
         f"External validation of a model for {task_of(model, DEFAULT_SEED).subject}",

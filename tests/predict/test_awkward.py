@@ -151,3 +151,17 @@ def test_learner_options(cleveland):
 def test_mistakes_are_explained(cleveland, mistake):
     with pytest.raises(cs.CardiostatError):
         mistake(cleveland.data)
+
+
+def test_training_rows_are_no_external_cohort(cleveland):
+    data = cleveland.data
+    for model in (cs.glm("cad ~ age + sex", data[:200]), cs.fit_model("cad ~ age + sex", data[:200])):
+        assert "50 of 153 rows" in messages(cs.validate(model, newdata=data[150:]), "optimistic")
+        for new in (data[200:], data[200:][["age", "sex", "cad"]]):
+            assert not messages(cs.validate(model, newdata=new), "optimistic")
+
+
+def test_repeated_patients_do_not_narrow_external_limits(cleveland, twice):
+    model = cs.fit_model("cad ~ age + sex", cleveland.data[:100])
+    once, again = (cs.validate(model, newdata=data).tidy().iloc[0, 2:].tolist() for data in (cleveland, twice))
+    assert again == pytest.approx(once, abs=1e-3)
