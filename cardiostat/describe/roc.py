@@ -20,7 +20,7 @@ from cardiostat.describe.inference import Inference, check_options
 from cardiostat.describe.ranking.scores import amounts
 from cardiostat.describe.samples import complete
 from cardiostat.stats import auc
-from cardiostat.stats.estimate import Alternative
+from cardiostat.stats.estimate import Alternative, Estimate
 
 if TYPE_CHECKING:
     from cardiostat.plots.figure import Figure
@@ -91,6 +91,16 @@ def _about(outcome: Outcome, scores: dict[str, Array], direction: Direction) -> 
     }
 
 
+def _no_spread(numbers: Estimate) -> tuple[Finding, ...]:
+    if numbers.conf_high > numbers.conf_low and not np.isnan(numbers.statistic):
+        return ()
+    message = (
+        "DeLong's variance is zero, as when a score is constant or parts the outcomes fully, "
+        "so the limits understate the uncertainty."
+    )
+    return (Finding("no-variance", (), message),)
+
+
 def roc(
     formula: str, data: Data, *, event: object = None, direction: Direction = "higher", conf_level: float = 0.95
 ) -> Roc:
@@ -107,7 +117,7 @@ def roc(
     outcome, scores, findings = _read(formula, data, event, 1, direction)
     numbers = auc.delong(next(iter(scores.values())), outcome.y.astype(bool), conf_level)
     about = _about(outcome, scores, direction)
-    return Roc(numbers, findings=findings, estimate_name="AUC", conf_level=conf_level, **about)
+    return Roc(numbers, findings=findings + _no_spread(numbers), estimate_name="AUC", conf_level=conf_level, **about)
 
 
 def roc_test(
@@ -131,9 +141,10 @@ def roc_test(
     check_options(alternative, conf_level)
     outcome, scores, findings = _read(formula, data, event, 2, direction)
     first, second = scores.values()
+    numbers = auc.delong_paired(first, second, outcome.y.astype(bool), alternative, conf_level)
     return Roc(
-        auc.delong_paired(first, second, outcome.y.astype(bool), alternative, conf_level),
-        findings=findings,
+        numbers,
+        findings=findings + _no_spread(numbers),
         estimate_name="Difference in AUC",
         statistic_name="z",
         conf_level=conf_level,

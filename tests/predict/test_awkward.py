@@ -165,3 +165,9 @@ def test_repeated_patients_do_not_narrow_external_limits(cleveland, twice):
     model = cs.fit_model("cad ~ age + sex", cleveland.data[:100])
     once, again = (cs.validate(model, newdata=data).tidy().iloc[0, 2:].tolist() for data in (cleveland, twice))
     assert again == pytest.approx(once, abs=1e-3)
+
+
+def test_limits_of_no_width_are_remarked_on():
+    data = pd.DataFrame({"y": [0, 0, 0, 1, 1, 1], "a": [1.1, 2, 3, 4, 5, 6], "b": [1.1, 5, 3, 4, 2, 6]})
+    assert messages(cs.roc("y ~ a", data), "no-variance")
+    assert not cs.roc("y ~ b", data).findings
