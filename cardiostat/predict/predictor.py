@@ -106,6 +106,8 @@ class Predictor(Result):
         features, index = self.features(newdata)
         x = self.trained.shaped(self.trained.prepared.matrix(features))
         score = pd.Series(self.trained.fitted.score(x), index, name=type)
+        if isinstance(self.estimator, Linear):  # a score draws far log odds in, which only a ranking needs
+            score[:] = special.expit(self.estimator.decision_function(x))
         if type == "class":
             called = (score >= self.trained.threshold).astype(int)
             return pd.Series(pd.Categorical.from_codes(called, self.task.outcome.column.levels), index, name=type)
@@ -140,8 +142,8 @@ class Predictor(Result):
         used = f"{len(self.task.y) - self.trained.dropped:,} of" if self.trained.dropped else "all"
         return (
             f"The final model was {self.learner.describe()} for {self.workflow.recipe.formula}, trained on "
-            f"{used} {plural(len(self.task.y), 'row')} (seed {self.task.seed}) after {self.workflow.describe()}.{chosen} "
-            f"{self.task.outcome.statement()}"
+            f"{used} {plural(len(self.task.y), 'row')} (seed {self.task.seed}) after {self.workflow.describe()}."
+            f"{chosen} {self.task.outcome.statement()}"
         )
 
     def _table(self) -> Table:
