@@ -150,8 +150,8 @@ class Assessment(Result):
         """The decision curve: each model's net benefit at each threshold risk, beside that of treating all."""
         rows, weights = self.tests.stacked
         y, top = self.task.y[rows], min(0.9, max(0.1, 4 * self.task.y.mean()))
-        grid = np.linspace(0, top, 91)[1:] if thresholds is None else np.unique(np.asarray(thresholds, float))
-        if not ((grid >= 0) & (grid < 1)).all():
+        grid = np.linspace(0, top, 91)[1:] if thresholds is None else np.ravel(thresholds)
+        if grid.dtype.kind not in "iuf" or not (((grid := np.unique(grid) * 1.0) >= 0) & (grid < 1)).all():
             raise OptionError("thresholds must be risks, from 0 to under 1.")
         risks = {name: np.concatenate(m.scores if m.gives_risk else m.positive()) for name, m in self.models.items()}
         benefits = {name: calibration.net_benefit(risk, y, weights, grid) for name, risk in risks.items()}

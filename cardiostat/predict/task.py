@@ -128,6 +128,11 @@ class Task:
     findings: tuple[Finding, ...]
     by_site: bool = False
 
+    def __post_init__(self) -> None:
+        check_count("seed", self.seed, least=0)
+        if self.seed >= 2**32:
+            raise OptionError(f"seed must be under {2**32:,}, not {self.seed:,}.")
+
     @property
     def y(self) -> Array:
         return self.outcome.y
@@ -226,7 +231,6 @@ def open_task(
 
     Copies are looked for in the predictors of the recipe and its ``rivals`` together.
     """
-    check_count("seed", seed, least=0)
     group = resamples.group if isinstance(resamples, Plan) else None
     labels = [scope.labels(group)] if group else []
     formula = read_predictors(recipe.formula, scope, [column.name for column in labels])

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import OptionError, check_fraction
@@ -135,6 +136,9 @@ def _seen_before(trained: Task, new: Task) -> int:
     """How many new rows equal a training row in every shared column, where rows are too varied to match by chance."""
     frames = [task.scope.cohort.data for task in (trained, new)]
     shared = [name for name in frames[0].columns if name in frames[1].columns]
+    shared = [name for name in shared if not any(infer_dtype(frame[name]).startswith("mixed") for frame in frames)]
+    if not shared:
+        return 0
     old, own = (
         pd.util.hash_pandas_object(frame[shared].iloc[task.rows], index=False)
         for frame, task in zip(frames, (trained, new), strict=True)
@@ -146,7 +150,7 @@ def _seen_before(trained: Task, new: Task) -> int:
 
 def _external(model: Fit | Predictor, newdata: Data, rule: Rule | None, conf_level: float) -> Assessment:
     scope, outcome, findings = Scope(newdata), outcome_among(model, newdata), []
-    if rule and rule != Rule(rule.threshold if isinstance(rule.threshold, float) else 0.5):
+    if rule and rule != Rule(rule.threshold if isinstance(rule.threshold, Real) else 0.5):
         raise OptionError(
             "A threshold must not be chosen on new patients. Give a risk, or choose it in cs.fit_model()."
         )

@@ -142,6 +142,9 @@ def test_learner_options(cleveland):
     "mistake",
     [
         lambda d: compare("cad ~ age", d, models={}),
+        lambda d: compare("cad ~ age", d, seed=2**40),
+        lambda d: compare("cad ~ age", d).net_benefit("low"),
+        lambda d: cs.validate(cs.glm("cad ~ age", d), seed=-1),
         lambda d: compare("cad ~ age", d, models={"expert": "logistic"}, expert="exang"),
         lambda d: compare("cad ~ age", d, models=cs.learner("knn", n_neighbors="5")),
         lambda d: cs.validate("cad ~ age", d, resamples=5).estimate("accuracy"),
@@ -154,7 +157,7 @@ def test_mistakes_are_explained(cleveland, mistake):
 
 
 def test_training_rows_are_no_external_cohort(cleveland):
-    data = cleveland.data
+    data = cleveland.data.assign(drugs=[["aspirin"]] * 303)
     for model in (cs.glm("cad ~ age + sex", data[:200]), cs.fit_model("cad ~ age + sex", data[:200])):
         assert "50 of 153 rows" in messages(cs.validate(model, newdata=data[150:]), "optimistic")
         for new in (data[200:], data[200:][["age", "sex", "cad"]]):
