@@ -26,7 +26,7 @@ from cardiostat.predict.features import Features, Training
 from cardiostat.predict.recipe import Recipe
 from cardiostat.predict.resampling import Given, LeaveSiteOut, Plan, Resamples, Split
 from cardiostat.predict.steps.base import Step
-from cardiostat.predict.steps.terms import asks_for_gaps
+from cardiostat.predict.steps.terms import asks_for_gaps, is_bare
 
 FEWEST_PATIENTS = 20  # under which a repeating identifier is more likely a site's
 MANY_COPIES = 0.05
@@ -156,6 +156,8 @@ class Task:
         terms = [t for t in formula.terms if without not in [name for node in t for name in names_in(node)]]
         if not terms:
             raise FormulaError(f"'{recipe.formula}' has no predictor besides '{without}'. Add one.")
+        if forced:  # its interactions come back with it
+            terms = [t for t in formula.terms if t in terms or not is_bare(t)]
         formula = replace(formula, terms=(*terms, *([(Name(forced),)] if forced else [])))
         for node in formula.factors:  # a fault then names the cohort's row, not a fold's
             if not isinstance(node, Name):

@@ -174,3 +174,8 @@ def test_limits_of_no_width_are_remarked_on():
     data = pd.DataFrame({"y": [0, 0, 0, 1, 1, 1], "a": [1.1, 2, 3, 4, 5, 6], "b": [1.1, 5, 3, 4, 2, 6]})
     assert messages(cs.roc("y ~ a", data), "no-variance")
     assert not cs.roc("y ~ b", data).findings
+
+
+def test_a_verdict_keeps_its_interactions(cleveland):
+    helped = compare("cad ~ age * exang", cleveland, expert="exang").fit("logistic + expert")
+    np.testing.assert_allclose(helped.predict(), cs.glm("cad ~ age * exang", cleveland).predict(), rtol=1e-6)
