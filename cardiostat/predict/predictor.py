@@ -139,6 +139,8 @@ class Predictor(Result):
 
     def methods(self) -> str:
         chosen = "".join(f" Tuning chose {key} = {self.trained.learner.options[key]}." for key in self.learner.tune)
+        if self.rule != Rule():
+            chosen += f" A patient counts as positive at or above {self.rule.describe()}."
         used = f"{len(self.task.y) - self.trained.dropped:,} of" if self.trained.dropped else "all"
         return (
             f"The final model was {self.learner.describe()} for {self.workflow.recipe.formula}, trained on "

@@ -179,3 +179,7 @@ def test_limits_of_no_width_are_remarked_on():
 def test_a_verdict_keeps_its_interactions(cleveland):
     helped = compare("cad ~ age * exang", cleveland, expert="exang").fit("logistic + expert")
     np.testing.assert_allclose(helped.predict(), cs.glm("cad ~ age * exang", cleveland).predict(), rtol=1e-6)
+
+
+def test_a_final_model_states_its_threshold(cleveland):
+    assert "Youden" in cs.fit_model("cad ~ age", cleveland, threshold="youden").methods()
