@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -87,13 +88,18 @@ def _native_pools() -> Any:
     return _controller("scipy.linalg" in sys.modules, "sklearn" in sys.modules)  # each brings a pool of its own
 
 
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """For many small products, where BLAS's threads would only wait for each other."""
+    return _native_pools().limit(limits=1, user_api="blas")
+
+
 def in_threads(function: Callable[[Any], T], items: Sequence[Any], worthwhile: bool = True) -> list[T]:
     """For work that NumPy or Arrow does outside Python's lock."""
     if len(items) < 2 or not worthwhile or getattr(_local, "alone", False):
         return list(map(function, items))
     # BLAS's own threads would compete with these for the same cores.
     with (
-        _native_pools().limit(limits=1, user_api="blas"),
+        one_blas_thread(),
         ThreadPoolExecutor(cores(), __name__, setattr, (_local, "alone", True)) as pool,
     ):
         return list(pool.map(function, items))

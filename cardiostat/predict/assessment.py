@@ -71,6 +71,9 @@ class Assessment(Result):
     def _metrics(self) -> list[str]:
         return [name for name in METRICS if name != "auc_pooled" or len(self.tests.rows) > 1]
 
+    def topics(self) -> tuple[str, ...]:
+        return ("performance", *["fairness"] * self.task.by_site, *["external"] * (not self.tests.overlap))
+
     def estimate(self, model: str, metric: str = "auc") -> float:
         check_choice("model", model, self.models)
         check_choice("metric", metric, self._metrics)
@@ -110,11 +113,14 @@ class Assessment(Result):
         cells = [
             [cell(*metric_parts(name, *own.get(name, own["auc"]))) for name in names] for own in self._numbers.values()
         ]
-        titles = [model.title for model in self.models.values()], [METRICS[name] for name in names]
+        titles = {name: model.title for name, model in self.models.items()}, {name: METRICS[name] for name in names}
         tops, sides = titles if across else titles[::-1]
         lines = zip(*cells, strict=True) if across else cells
-        headers = (header("Metric" if across else "Model", align="left"), *(header(t, spanner=over) for t in tops))
-        rows = tuple(Row((cell(side), *line), key=(side,)) for side, line in zip(sides, lines, strict=True))
+        headers = (
+            header("Metric" if across else "Model", align="left"),
+            *(header(title, spanner=over, key=key) for key, title in tops.items()),
+        )
+        rows = tuple(Row((cell(sides[key]), *line), key=(key,)) for key, line in zip(sides, lines, strict=True))
         return RenderedTable(headers, rows, self.caption, (self.methods(),))
 
     def show(self, *metrics: str) -> Table:

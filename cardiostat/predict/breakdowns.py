@@ -1,12 +1,15 @@
 """Held-out performance taken apart: between models, and between kinds of patient."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
+from cardiostat.core.disclosure import Tally
 from cardiostat.core.errors import DataError, OptionError, check_choice
 from cardiostat.core.numbers import Count, PValue, level_percent, with_interval
 from cardiostat.core.style import phrase
@@ -60,7 +63,7 @@ def differences(result: Assessment, reference: str | None, metrics: Several) -> 
     verdicts = not all(model.gives_risk for model in result.models.values())
     shown = names if metrics else ["auc", "accuracy" if verdicts else "brier"]
     level = f"Difference ({level_percent(result.conf_level)} CI)"
-    headers = [header(text, spanner=METRICS[name]) for name in shown for text in (level, "p")]
+    headers = [header(text, spanner=METRICS[name], key=name) for name in shown for text in (level, "p")]
     rows: list[Row] = []
     lines: list[Line] = []
     order = list(result.models)
@@ -70,7 +73,7 @@ def differences(result: Assessment, reference: str | None, metrics: Several) -> 
         for name, _ in own:
             each = [numbers[name, base, metric] for metric in shown]
             cells = [c for v in each for c in (cell(*with_interval(*v[:3], 3)), cell(PValue(v[3])))]
-            rows.append(Row((cell(result.models[name].title), *cells), 1))
+            rows.append(Row((cell(result.models[name].title), *cells), 1, key=(name,)))
             lines.append((result.models[name].title, each[0]))
     how = "Wald limits from each patient's pair of results, which for the AUC is DeLong's test"
     how = how if len(result.tests.rows) == 1 else "Nadeau and Bengio's correction for overlapping training sets"
@@ -92,6 +95,7 @@ def subgroups(result: Assessment, by: Several, metrics: Several) -> Illustrated:
     if not columns or not all(column.is_factor for column in columns):
         raise DataError('Subgroups need categories. Name some, or band a measurement, as in "cut(age, c(0, 60, Inf))".')
     columns = [column.observed()[0] for column in columns]
+    tallies = {c.name: Tally(tuple(np.bincount(2 * (c.values.astype(int) + 1) + task.y))) for c in columns}
     records: list[tuple] = []
     rows: list[Row] = []
     lines: list[Line] = []
@@ -107,7 +111,11 @@ def subgroups(result: Assessment, by: Several, metrics: Several) -> Illustrated:
             records += [(name, x, *limits[x], column.name, level, without + events, events) for x in names]
             cells = (cell(*metric_parts(x, *limits[x])) for x in shown)
             label = f"{column.variable.title}: {level}"
-            rows.append(Row((cell(label), cell(Count(events), "/", Count(without + events)), *cells), 1))
+            guarded = (
+                replace(c, guard=tallies[column.name])
+                for c in (cell(Count(events), "/", Count(without + events)), *cells)
+            )
+            rows.append(Row((cell(label), *guarded), 1, key=(name, column.name)))
             lines.append((label, limits[shown[0]]))
     over, titles = f"Estimate ({level_percent(result.conf_level)} CI)", join(c.variable.running_title for c in columns)
     headers = (header("Subgroup", align="left"), header("Events/N"), *(header(METRICS[x], spanner=over) for x in shown))
@@ -119,5 +127,6 @@ def subgroups(result: Assessment, by: Several, metrics: Several) -> Illustrated:
         description,
         RenderedTable(headers, tuple(rows), caption, (f"{description} {result.limits_in_words()}",)),
         tuple(finding for column in columns for finding in complete_rows({column.name: column.missing()})[1]),
+        ("fairness",),
         draw=partial(_forest, lines, METRICS[shown[0]], caption + ".", 0.5 if shown[0] == "auc" else 0.0),
     )

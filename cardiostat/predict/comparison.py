@@ -139,7 +139,13 @@ def assess(
     for entry in entries:
         found = outcomes[entry.name]
         scores, thresholds = tuple(o.score for o in found), tuple(o.threshold for o in found)
-        models[entry.name] = HeldOut(entry.title, scores, thresholds, all(o.gives_risk for o in found))
+        models[entry.name] = HeldOut(
+            entry.title,
+            scores,
+            thresholds,
+            all(o.gives_risk for o in found),
+            any(o.flag == "separation" for o in found),
+        )
         findings += fit_findings(entry.title, entry.learner, [o.flag for o in found])
         findings += outlier_findings([o.dropped for o in found])
     return Comparison(

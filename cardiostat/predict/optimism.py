@@ -98,6 +98,7 @@ def _side_spreads(values: Array) -> tuple[float, float]:
 class Optimism(Result):
     """A model's indices, less what the bootstrap shows them to be overstated by; see :func:`validate`."""
 
+    covers = ("performance",)
     task: Task
     name: str
     odds: Array

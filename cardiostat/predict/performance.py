@@ -33,6 +33,7 @@ METRICS = {
     "auc_pooled": "AUC, folds pooled",
 }
 MOST_FOLDS = 10  # further splits reuse the same patients: they steady an estimate, but must not narrow its limits
+CERTAIN = 1e-5
 UNBOUNDED = ("calibration_slope", "calibration_intercept")
 # What each of the true negatives, false positives, false negatives and true positives adds above and below the line.
 RATIOS = {
@@ -91,6 +92,7 @@ class HeldOut:
     scores: tuple[Array, ...]
     thresholds: tuple[float, ...]
     gives_risk: bool = True
+    separated: bool = False
 
     def positive(self) -> list[Array]:
         return [score >= threshold for score, threshold in zip(self.scores, self.thresholds, strict=True)]
@@ -111,8 +113,9 @@ class Measure:
         return Measure(self.estimate - other.estimate, self.pulls - other.pulls, min(self.size, other.size), deviations)
 
 
-def _calibration(risk: Array, y: Array) -> Iterator[tuple[str, Measure]]:
-    odds = calibration.log_odds(risk)
+def _calibration(risk: Array, y: Array, separated: bool) -> Iterator[tuple[str, Measure]]:
+    # Under separation the most extreme risks are 0 or 1 in truth, and short of it only where the solver stopped.
+    odds = calibration.log_odds(np.where(separated & (np.minimum(risk, 1 - risk) < CERTAIN), risk.round(), risk))
     line, shift = calibration.recalibrate(odds[None], y)
     if line.converged[0]:
         (intercept, slope), covariance = line.coefficients[0], np.linalg.inv(line.information[0])
@@ -125,7 +128,7 @@ def _calibration(risk: Array, y: Array) -> Iterator[tuple[str, Measure]]:
 
 
 def _pooled(
-    score: Array, positive: Array, y: Array, gives_risk: bool, wanted: Iterable[str]
+    score: Array, positive: Array, y: Array, model: HeldOut, wanted: Iterable[str]
 ) -> Iterator[tuple[str, Measure]]:
     """The metrics that exist on these rows."""
     cells, wanted = 2 * y + positive, set(wanted)
@@ -135,7 +138,7 @@ def _pooled(
         if total := below @ counts:
             value = above @ counts / total
             yield name, Measure(value, ((above - value * below) / total)[cells], (below > 0) @ counts)
-    if gives_risk and "brier" in wanted:
+    if model.gives_risk and "brier" in wanted:
         squares = (score - y) ** 2
         yield "brier", Measure(value := squares.mean(), (squares - value) / len(y), len(y))
     if not 0 < y.sum() < len(y):
@@ -144,8 +147,8 @@ def _pooled(
         yield "average_precision", Measure(*auc.average_precision(score, y), y.sum())
     if "auc_pooled" in wanted:
         yield "auc_pooled", Measure(*auc.influence(score, y.astype(bool)))
-    if gives_risk and wanted.intersection(UNBOUNDED):
-        yield from _calibration(score, y)
+    if model.gives_risk and wanted.intersection(UNBOUNDED):
+        yield from _calibration(score, y, model.separated)
 
 
 class _Mean:
@@ -181,7 +184,7 @@ def measures(model: HeldOut, tests: Tests, wanted: Iterable[str] = METRICS) -> d
             np.concatenate([part[i] for i in splits]) for part in (tests.rows, model.scores, positive)
         )
         starts = np.cumsum([0, *(len(tests.rows[index]) for index in splits[:-1])])
-        for name, own in _pooled(score, called, tests.y[rows], model.gives_risk, wanted):
+        for name, own in _pooled(score, called, tests.y[rows], model, wanted):
             if name in means:
                 means[name].add(own, rows, splits, starts)
     return {name: mean.result() for name, mean in means.items() if mean.values}

@@ -61,6 +61,7 @@ def outlier_findings(dropped: Sequence[int]) -> Iterator[Finding]:
 class Predictor(Result):
     """A recipe and a learner, trained on a whole cohort; see :func:`fit_model`. It holds that cohort."""
 
+    covers = ("model",)
     task: Task
     workflow: Workflow
     learner: Learner

@@ -89,4 +89,10 @@ def sample_size(
     )
     headers = (header("Criterion", align="left"), *map(header, ("Patients", "Events", "Events a parameter")))
     summary = {"n": n, "events": int(frame["events"].iloc[-1]), "r_squared": expected, "max_r_squared": most}
-    return Listing(frame, summary, description, RenderedTable(headers, rows, "Minimum sample size", (description,)))
+    return Listing(
+        frame,
+        summary,
+        description,
+        RenderedTable(headers, rows, "Minimum sample size", (description,)),
+        about=("size",),
+    )

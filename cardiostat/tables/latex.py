@@ -17,6 +17,7 @@ _OWN = {
     "[": "{[}",
     "]": "{]}",
     "*": "{*}",
+    "·": r"{\ensuremath{\cdot}}",
     "\u202f": r"\,",
     "ș": r"\textcommabelow{s}",
     "ț": r"\textcommabelow{t}",
@@ -52,7 +53,7 @@ def table_environment(layout: Layout, numbered: bool = True) -> str:
     page, count = LANDSCAPE_WIDTH if fit.landscape else PORTRAIT_WIDTH, len(layout.headers)
 
     def width(start: int, span: int = 1) -> str:
-        return rf"\dimexpr {sum(fit.widths[start : start + span]) / page:.3f}\linewidth-2\tabcolsep\relax"
+        return rf"\dimexpr {0.995 * sum(fit.widths[start : start + span]) / page:.3f}\linewidth-2\tabcolsep\relax"
 
     def box(start: int, span: int, align: str, text: str, where: str = "b") -> str:
         return rf"\parbox[{where}]{{{width(start, span)}}}{{{_FLUSH[align]} {text}\strut}}"

@@ -4,6 +4,7 @@ import sys
 import docx
 import pytest
 
+from cardiostat.calculator.risk import Calculator
 from cardiostat.cli import main
 
 
@@ -94,7 +95,7 @@ def test_a_style_and_small_cells(run, file):
 
 
 def test_serve(run, file, monkeypatch):
-    monkeypatch.setattr("cardiostat.calculator.risk.Calculator.serve", lambda self, *where: print(self, where))
+    monkeypatch.setattr(Calculator, "serve", lambda self, *where: print(self, where))
     given = ("serve", file, "--formula", "Cath ~ product", "--event", "Cad", "--derive", "product = thalach * trestbps")
     assert "from thalach, trestbps ('127.0.0.1', 8000, None)" in run(*given)
     assert "Pass --token" in run(*given, "--host", "0.0.0.0")

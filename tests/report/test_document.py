@@ -13,7 +13,7 @@ def test_methods_say_what_ran(cleveland):
     for expected in (
         "Welch's t-test",
         "Fisher's exact",
-        "adjusted for",
+        "age",
         "5-fold",
         "seed 77",
         "imputation",

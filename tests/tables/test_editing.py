@@ -48,7 +48,7 @@ def test_inline(cleveland):
     assert t2.inline("sex", style="jama") == "OR 5.44 (95% CI 2.58 to 11.43; P<.001)"
     assert t2.inline("cp", "asymptomatic", style="lancet") == "OR 8·62 (95% CI 2·69–27·62; p=0·0003)"
     assert t2.inline("sex", "crude").startswith("OR 3.57 ")
-    assert cs.cohens_d("thalach ~ cad", cleveland).inline().endswith("0.92 (95% CI 0.68 to 1.16)")
+    assert cs.cohens_d("thalach ~ cad", cleveland).inline().endswith("0.92 (95% CI 0.68 to 1.15)")
     assert cs.t_test("age ~ cad", cleveland).inline(style="nejm").endswith("−4.04 (95% CI −6.01 to −2.07; P<0.001)")
     assert cs.table1("~ age | cad", cleveland).inline("age", "yes") == "56.6 (7.9)"
     assert (

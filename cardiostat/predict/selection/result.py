@@ -46,6 +46,7 @@ if TYPE_CHECKING:
 class Selection(Result):
     """The chosen variables, and the path that led to them; see :func:`select_features`."""
 
+    covers = ("selection",)
     task: Task
     workflow: Workflow
     select: Select
