@@ -59,6 +59,7 @@ from .predict.comparison import compare_models as compare_models
 from .predict.explanation import explain as explain
 from .predict.learners import learner as learner
 from .predict.predictor import fit_model as fit_model
+from .predict.protocols import side_by_side as side_by_side
 from .predict.recipe import Recipe as Recipe, recipe as recipe
 from .predict.resampling import (
     bootstraps as bootstraps,
@@ -73,3 +74,4 @@ from .report.analysis import analyze as analyze
 from .report.document import Report as Report, report as report
 from .stats.multiplicity import p_adjust as p_adjust
 from .tables.editing import merge_tables as merge_tables, stack_tables as stack_tables
+from .tables.frames import as_table as as_table

@@ -1,13 +1,13 @@
 """The path of a search, the curve over sizes, and how often variables are chosen."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from cardiostat.core.arrays import Array
-from cardiostat.plots.figure import GREY, SINGLE_COLUMN, Figure, colour, new_figure, styled, text_inches
+from cardiostat.plots.figure import GREY, SINGLE_COLUMN, Figure, colour, new_figure, series_style, styled, text_inches
 
 
 @styled
@@ -54,4 +54,21 @@ def frequency_plot(rows: Sequence[tuple[str, float, bool]], caption: str) -> Fig
     axes.set_yticks(range(len(rows)), labels)
     keys = [Patch(color=colour(0)), Patch(color=GREY)]
     figure.legend(keys, ["Chosen on all rows", "Not chosen"], loc="outside upper right", ncols=2)
+    return figure
+
+
+@styled
+def sequence_plot(labels: Sequence[str], series: Mapping[str, Array], score: str, caption: str) -> Figure:
+    """Each series has a row of an estimate and its standard error for each label. Words that all labels end in go."""
+    tails = {label.partition(": ")[2] for label in labels}
+    ticks = [label.partition(": ")[0] for label in labels] if len(tails) == 1 else labels
+    figure = new_figure(SINGLE_COLUMN + 1.5, 3.2, caption)
+    axes = figure.add_subplot(ylabel=score, title=tails.pop() if len(tails) == 1 else "")
+    for index, (name, points) in enumerate(series.items()):
+        x = np.arange(len(labels)) + 0.16 * (index - 0.5)
+        axes.errorbar(
+            x, points[:, 0], points[:, 1], marker="o", markersize=3, elinewidth=0.7, label=name, **series_style(index)
+        )
+    axes.set_xticks(range(len(labels)), ticks, rotation=45, ha="right", rotation_mode="anchor")
+    axes.legend()
     return figure

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
@@ -106,9 +106,9 @@ class Assessment(Result):
     def methods(self) -> str:
         return f"{self.description} {self._notes()}"
 
-    def _table(self, metrics: Several = None) -> Table:
+    def _table(self, metrics: Several = None, across: bool | None = None) -> Table:
         over = f"Estimate ({level_percent(self.conf_level)} CI)"
-        across = len(self.models) <= MOST_ACROSS
+        across = len(self.models) <= MOST_ACROSS if across is None else across
         names = chosen_metrics(metrics, list(METRICS)[:-1] if across else HEADLINE)
         cells = [
             [cell(*metric_parts(name, *own.get(name, own["auc"]))) for name in names] for own in self._numbers.values()
@@ -123,9 +123,9 @@ class Assessment(Result):
         rows = tuple(Row((cell(sides[key]), *line), key=(key,)) for key, line in zip(sides, lines, strict=True))
         return RenderedTable(headers, rows, self.caption, (self.methods(),))
 
-    def show(self, *metrics: str) -> Table:
-        """The table with just these metrics."""
-        return self.finished(self._table(metrics))
+    def show(self, *metrics: str, across: bool | None = None) -> Table:
+        """The table with just these metrics. The models go ``across`` as columns if there are at most four."""
+        return self.finished(self._table(metrics, across))
 
     def predictions(self) -> pd.DataFrame:
         """One row for each held-out patient, split and model. These are patient rows: no report takes them."""
@@ -144,6 +144,18 @@ class Assessment(Result):
             for name, model in self.models.items()
         ]
         return pd.concat(frames, ignore_index=True)
+
+    def by_split(self, metric: str = "auc") -> pd.DataFrame:
+        """One metric in each split's held-out rows: a row a split, a column a model."""
+        check_choice("metric", metric, METRICS)
+
+        def value(model: HeldOut, index: int) -> float:
+            own = replace(model, scores=(model.scores[index],), thresholds=(model.thresholds[index],))
+            found = measures(own, Tests(self.task.y, (self.tests.rows[index],)), [metric])
+            return found[metric].estimate if found else math.nan
+
+        splits = pd.RangeIndex(len(self.tests.rows), name="split")
+        return pd.DataFrame({name: [value(model, k) for k in splits] for name, model in self.models.items()}, splits)
 
     def confusion(self) -> pd.DataFrame:
         """Each model's true and false positives and negatives; over repeats, each patient counts once in all."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
-from cardiostat.core.errors import check_choice
+from cardiostat.core.errors import OptionError, check_choice
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.numbers import Count, Number, Part, Percent, decimals_for, with_interval
 from cardiostat.core.result import DEFAULT_SEED, Result
@@ -16,6 +16,7 @@ from cardiostat.core.style import phrase
 from cardiostat.core.table import Cell, Row, Table, cell, header
 from cardiostat.core.words import join, plural
 from cardiostat.data.cohort import Data
+from cardiostat.data.formula.syntax import Name, quote
 from cardiostat.data.scope import Scope, Several
 from cardiostat.describe.ranking.scores import METHODS as RANKINGS
 from cardiostat.predict.comparison import Comparison, Entry, assess
@@ -33,6 +34,7 @@ from cardiostat.predict.selection.selector import (
     make_selector,
     one_standard_error,
 )
+from cardiostat.predict.steps.terms import term_name
 from cardiostat.predict.task import Task, Workflow, open_task
 from cardiostat.predict.workflow import Rule, run_steps
 from cardiostat.tables.listing import Illustrated
@@ -60,6 +62,20 @@ class Selection(Result):
     @property
     def selected(self) -> list[str]:
         return self.found.selected
+
+    @property
+    def formula(self) -> str:
+        """The outcome on the selected terms. Validating it on these same patients is optimistic."""
+        model = self.workflow.formula
+        spelt = {
+            term_name(term): ":".join(quote(n.text) if isinstance(n, Name) else n.text for n in term)
+            for term in model.terms
+        }
+        if made := [name for name in self.selected if name not in spelt]:
+            raise OptionError(f"'{made[0]}' was made by a step, so no formula holds it. Use fit() or recipe.")
+        assert model.response is not None
+        response = quote(model.response.text) if isinstance(model.response, Name) else model.response.text
+        return f"{response} ~ {' + '.join(text for name, text in spelt.items() if name in self.selected)}"
 
     @property
     def recipe(self) -> Recipe:
