@@ -15,6 +15,7 @@ HELD_OUT, FDR, NOISE = (
     ("False discovery rate", 0, 0.06),
     ("AUC on noise", 0.5, 0.5),
 )
+IMPUTED, BIAS = ("Coverage after imputation", 0.93, 1), ("Bias", -0.02, 0.02)
 
 
 def covers(row, truth):
@@ -128,6 +129,49 @@ def effects(rng, n):
         yield COVERAGE, f"2×2 {name.replace('_', ' ')}", covers(found.loc[name], truth), "", np.nan
 
 
+def missing_values(rng, n):
+    """A confounder is missing at random: more often in exposed patients with the event."""
+    z = rng.normal(size=n)
+    exposed = rng.logistic(size=n) < 0.7 * z
+    y = rng.logistic(size=n) < -0.7 + 0.7 * exposed + 0.7 * z
+    lost = rng.logistic(size=n) < -1.5 + 1.8 * (exposed & y)
+    d = pd.DataFrame({"y": y, "exposed": exposed, "z": np.where(lost, np.nan, z), "marker": z + rng.normal(size=n)})
+    imputed = cs.mice(d, iterations=1, seed=int(rng.integers(1e9)), workers=1)  # one variable needs one round
+    ours, complete = (cs.glm("y ~ exposed + z", own).tidy().set_index("variable") for own in (imputed, d))
+    for name in ("exposed", "z"):
+        title = f"Imputed log OR of the {'exposure' if name == 'exposed' else 'confounder'}"
+        yield IMPUTED, title, covers(ours.loc[name], 0.7), "complete cases", covers(complete.loc[name], 0.7)
+    errors = [own.loc["exposed", "estimate"] - 0.7 for own in (ours, complete)]
+    yield BIAS, "Imputed log OR of 0.7", errors[0], "complete cases", errors[1]
+
+
+def weights_and_time(rng, n):
+    cluster = np.arange(n) // 5
+    x, noise = rng.normal(size=(2, n)) + 0.7 * rng.normal(size=(2, n // 5))[:, cluster]
+    d = pd.DataFrame(
+        {"g": x > 0, "x": x, "y": noise, "kind": noise > 0.3, "psu": cluster, "w": rng.lognormal(0, 0.4, n)}
+    )
+    both = cs.svydesign(d, weights="w", psu="psu"), d
+    tests = [cs.table1("~ y + kind | g", own).tidy().query("stat == 'p_value'")["value"].to_numpy() for own in both]
+    for index, name in enumerate(("amount", "category")):
+        yield (
+            TYPE_1,
+            f"Table 1, clustered sample, {name}",
+            tests[0][index] < 0.05,
+            "design ignored",
+            tests[1][index] < 0.05,
+        )
+    slopes = [covers(cs.glm("y ~ x", own, family="gaussian").tidy().iloc[1], 0) for own in both]
+    yield COVERAGE, "Slope in a clustered sample", slopes[0], "design ignored", slopes[1]
+    arm = rng.random(n) < 0.5
+    event, censoring = rng.exponential(np.where(arm, 0.5, 1)), rng.exponential(1.5, n)
+    d = {"arm": arm, "time": np.minimum(event, censoring), "died": event < censoring}
+    formula = "Surv(time, died) ~ arm"
+    yield COVERAGE, "Hazard ratio", covers(only(cs.coxph(formula, d)), np.log(2)), "", np.nan
+    yield COVERAGE, "Kaplan-Meier survival", covers(cs.survfit(formula, d).at([0.7]).iloc[0], np.exp(-0.7)), "", np.nan
+    yield COVERAGE, "Incidence rate", covers(only(cs.incidence_rate(formula, d, per=1)), 1), "", np.nan
+
+
 def rankings(rng, n):
     """Of 40 features, skewed, sparse or incomplete, the first four carry a signal."""
     y = rng.random(n) < 0.3
@@ -196,8 +240,10 @@ def pipelines(rng, n):
 # Each simulation, its small and large cohort, and how many of each.
 SIMULATIONS = [
     (table_1, (60, 600), 2_000),
-    (simple_intervals, (60, 600), 1_000),
+    (simple_intervals, (60, 600), 2_000),
     (effects, (100, 1_000), 1_000),
+    (missing_values, (150, 600), 400),
+    (weights_and_time, (150, 600), 1_000),
     (rankings, (100, 1_000), 400),
     (held_out, (150, 600), 200),
     (pipelines, (80, 400), 100),

@@ -12,9 +12,12 @@ from .core.style import style as style
 from .core.table import Table as Table
 from .core.version import __version__ as __version__
 from .data import datasets as datasets
+from .data.chained import mice as mice
 from .data.codebook import Codebook as Codebook
 from .data.cohort import Cohort as Cohort
+from .data.imputed import as_imputed as as_imputed
 from .data.readers import read_data as read_data
+from .data.survey import svydesign as svydesign
 from .data.variable import Variable as Variable
 from .describe.association_tests import (
     chisq_test as chisq_test,
@@ -46,10 +49,13 @@ from .describe.pictures import (
     plot_swarm as plot_swarm,
     plot_violin as plot_violin,
 )
+from .describe.propensity import propensity_weights as propensity_weights
 from .describe.ranking import rank_features as rank_features
 from .describe.roc import roc as roc, roc_test as roc_test
+from .describe.survival import incidence_rate as incidence_rate, survdiff as survdiff, survfit as survfit
 from .describe.table1 import table1 as table1
 from .models.checks import check_model as check_model
+from .models.cox import cox_zph as cox_zph, coxph as coxph
 from .models.e_value import e_value as e_value
 from .models.glm import glm as glm
 from .models.several import anova as anova, model_table as model_table

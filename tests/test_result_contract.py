@@ -12,6 +12,7 @@ TEST = "estimate conf_low conf_high statistic df p_value n method"
 EFFECTS = "variable level model estimate conf_low conf_high p_value n events"
 METRICS = "model metric estimate conf_low conf_high"
 IMPORTANCE = "variable importance conf_low conf_high cohens_d rank"
+COEFFICIENTS = "term variable level estimate std_error conf_low conf_high p_value"
 MEASURES = f"measure {TEST}"
 RESULTS = {
     "subgroups": (lambda d: cs.subgroups("cad ~ exang + age", d, by=["sex", "thal"]), EFFECTS),
@@ -38,7 +39,7 @@ RESULTS = {
     ),
     "glm": (
         lambda d: cs.glm("cad ~ ns(age, 3) + sex * cp", d),
-        "term variable level estimate std_error conf_low conf_high p_value",
+        COEFFICIENTS,
     ),
     "table2": (lambda d: cs.table2("cad ~ age * sex + thal", d), EFFECTS),
     "compare_models": (
@@ -61,6 +62,24 @@ RESULTS = {
         "variable folds share selected",
     ),
     "size curve": (lambda d: cs.select_features("cad ~ .", d, method="auc").curve(), "size estimate std_error chosen"),
+    "coxph": (lambda d: cs.coxph("Surv(age, cad) ~ sex + thal", d), COEFFICIENTS),
+    "cox_zph": (lambda d: cs.cox_zph(cs.coxph("Surv(age, cad) ~ sex + thal", d)), "term statistic df p_value"),
+    "survfit": (
+        lambda d: cs.survfit("Surv(age, cad) ~ restecg", d, times=[50, 90]),
+        "group time n_risk n_event estimate conf_low conf_high",
+    ),
+    "survdiff": (lambda d: cs.survdiff("Surv(age, cad) ~ sex", d), TEST),
+    "incidence_rate": (
+        lambda d: cs.incidence_rate("Surv(age, cad) ~ sex", d),
+        "group n events time estimate conf_low conf_high",
+    ),
+    "mice": (lambda d: cs.mice(d, m=2, iterations=2), "variable missing method"),
+    "pooled": (lambda d: cs.glm("cad ~ thal", cs.mice(d, m=3, iterations=2)), f"{COEFFICIENTS} df fmi"),
+    "weighted table1": (
+        lambda d: cs.table1("~ . | cad", cs.svydesign(d, weights="age")),
+        "variable level group stat value method",
+    ),
+    "balance": (lambda d: cs.propensity_weights("exang ~ age + thal", d).balance(), "variable before after"),
     "fit_model": (lambda d: cs.fit_model("cad ~ .", d), "term variable estimate"),
     "permutation": (lambda d: cs.explain("cad ~ age + thal", d), IMPORTANCE),
     "shap": (lambda d: cs.explain("cad ~ .", d, method="shap"), IMPORTANCE),

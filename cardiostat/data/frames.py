@@ -3,13 +3,23 @@
 import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
 from cardiostat.core.errors import DataError, FormulaError, import_extra, suggest
 from cardiostat.core.words import quoted
 from cardiostat.data.kinds import sort_key
+
+
+class Special:
+    """Data that are more than one plain table. A function that does not ask for such refuses them."""
+
+    refusal: ClassVar[str]
+
+    @property
+    def cohorts(self) -> tuple[Any, ...]:
+        raise NotImplementedError
 
 
 def _from_arrow(data: Any) -> pd.DataFrame:
@@ -29,6 +39,8 @@ def _from_arrow(data: Any) -> pd.DataFrame:
 
 def as_frame(data: object) -> pd.DataFrame:
     """A pandas frame of our own that shares the caller's arrays, with text for column names."""
+    if isinstance(data, Special):
+        raise DataError(data.refusal)
     if isinstance(data, pd.DataFrame):
         frame = data.copy(deep=False)
     elif hasattr(data, "to_pandas"):

@@ -114,10 +114,14 @@ def constant(name: str, consequence: str) -> Finding:
 
 
 def model_frame(
-    formula: Formula, scope: Scope, also_complete: tuple[Column, ...] = (), among: Array | None = None
+    formula: Formula,
+    scope: Scope,
+    also_complete: tuple[Column, ...] = (),
+    among: Array | None = None,
+    learnt: dict[Any, Any] | None = None,
 ) -> ModelFrame:
-    """``among`` marks the rows to choose from, as for a subgroup."""
-    learnt: dict[Any, Any] = {}
+    """``among`` marks the rows to choose from, as for a subgroup. ``learnt`` gives knots from another copy."""
+    learnt = {} if learnt is None else learnt
     response = read_response(formula, scope)
     # As in R, knots and centres come from all rows, before incomplete ones are dropped.
     values = {node: evaluate_term(node, scope, learnt) for node in (*formula.factors, *formula.offsets)}

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,9 +13,11 @@ from cardiostat.core.words import as_list
 from cardiostat.data.cohort import Data, as_cohort
 from cardiostat.data.column import Column
 from cardiostat.data.encode import encode
-from cardiostat.data.frames import Names
+from cardiostat.data.frames import Names, Special
 from cardiostat.data.variable import ANALYSABLE, Variable
+from cardiostat.stats.sampling import Sampling
 
+AnyData: TypeAlias = Data | Special
 Several = str | Iterable[str] | None
 WHAT_IT_IS = {"identifier": "an identifier", "date": "a date", "text": "free text"}
 
@@ -21,13 +25,23 @@ WHAT_IT_IS = {"identifier": "an identifier", "date": "a date", "text": "free tex
 class Scope:
     """A cohort's columns under this call's ``categorical=`` and ``continuous=``, encoded on demand.
 
-    ``amounts`` are continuous where they would otherwise be taken for numeric codes.
+    ``amounts`` are continuous where they would otherwise be taken for numeric codes. With ``special``, the data may be
+    a design or imputations, which ``source`` then keeps.
     """
 
     def __init__(
-        self, data: Data | None, categorical: Several = None, continuous: Several = None, amounts: Several = None
+        self,
+        data: AnyData | None,
+        categorical: Several = None,
+        continuous: Several = None,
+        amounts: Several = None,
+        special: bool = False,
     ) -> None:
-        self.cohort = as_cohort(data)
+        self.source: Any = data if special and isinstance(data, Special) else None
+        self.cohort, *self._others = map(as_cohort, [data] if self.source is None else self.source.cohorts)
+        self.sampling: Sampling | None = getattr(self.source, "sampling", None)
+        self.hidden: tuple[str, ...] = getattr(self.source, "hidden", ())
+        self._kinds = categorical, continuous, amounts = as_list(categorical), as_list(continuous), as_list(amounts)
         self.names = Names(self.cohort.data.columns)
         self.rows = len(self.cohort)
         self._forced = dict.fromkeys(map(self.names.get, as_list(categorical)), "categorical")
@@ -37,6 +51,15 @@ class Scope:
         self._amounts = set(map(self.names.find, as_list(amounts)))
         self._variables: dict[str, Variable] = {}
         self._columns: dict[str, Column] = {}
+
+    def like(self, cohort: Data) -> "Scope":
+        """Another cohort under the same options."""
+        return Scope(cohort, *self._kinds)
+
+    @cached_property
+    def others(self) -> list["Scope"]:
+        """The imputed copies after the first, which this scope itself is."""
+        return list(map(self.like, self._others))
 
     def _encode(self, name: str, kind: str | None) -> Column:
         entry = self.cohort.declared(name)

@@ -93,7 +93,8 @@ def _bent(model: Model, node: Node) -> Model | None:
         or len(knots := splines.harrell_knots(value.values, KNOTS)) < 3
     ):
         return None
-    return model.with_terms(model.terms, {node: Curve(value.variable, splines.restricted_cubic(value.values, knots))})
+    curve = Curve(value.variable, splines.restricted_cubic(value.values, knots))
+    return model.with_terms(model.terms, lambda frame: {node: curve})
 
 
 def _cook(model: Model) -> Array:
@@ -195,6 +196,10 @@ def check_model(fit: Fit) -> ModelChecks:
     >>> cs.check_model(cs.glm("cad ~ thalach + sex", cs.datasets.cleveland())).tidy()["check"].unique().tolist()
     ['events_per_parameter', 'separation', 'vif', 'linearity', 'influence', 'calibration']
     """
+    if isinstance(fit, Fit) and fit.model.method.topics:
+        raise OptionError(
+            "check_model takes a plain glm, without weights or imputations. For a Cox model, use cox_zph."
+        )
     if not isinstance(fit, Fit) or fit.model.method.strata:
         raise OptionError("check_model takes an unmatched model fitted by cs.glm().")
     model, rows, bends = fit.model, [], {}

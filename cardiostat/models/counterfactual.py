@@ -55,9 +55,13 @@ def design_at_level(model: Model, node: Node, level: str) -> Array:
 def risk_difference(model: Model, exposed: Array, unexposed: Array) -> Estimates:
     """The mean risk under one design less that under another, with its error by the delta method."""
     difference, gradient = 0.0, np.zeros(len(exposed))
+    shares = (np.ones(model.frame.n) if model.weights is None else model.weights) / model.frame.n
     for sign, x in ((1, exposed), (-1, unexposed)):
         risk = model.method.family.mean(model.linear_predictor(x))
-        difference, gradient = difference + sign * risk.mean(), gradient + sign * x @ (risk * (1 - risk)) / len(risk)
+        difference, gradient = (
+            difference + sign * float(shares @ risk),
+            gradient + sign * x @ (shares * risk * (1 - risk)),
+        )
     if (exposed[model.fit.aliased] != unexposed[model.fit.aliased]).any():
         difference = np.nan
     variance = float(gradient @ model.covariance @ gradient)

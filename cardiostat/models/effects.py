@@ -14,6 +14,7 @@ from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import (
     NO_VALUE,
     Count,
+    Number,
     Part,
     PValue,
     decimals_for,
@@ -47,6 +48,7 @@ class Effect:
     reference: bool = False
     note: str | None = None
     reason: str | None = None
+    fmi: float = math.nan
 
 
 @dataclass(frozen=True)
@@ -94,16 +96,18 @@ class EffectTable(Result):
     row_title: str = "Characteristic"
     tests_apart: str = ""
     matched: bool = False  # if so, the design and not the risk sets the share of events
+    more_topics: tuple[str, ...] = ()
 
     def tidy(self) -> pd.DataFrame:
         """A reference level has no limits. A row with no level and no estimate tests its variable as a whole."""
         records = [
-            (row.variable, row.level, model, e.estimate, e.conf_low, e.conf_high, e.p_value, *e.counts)
+            (row.variable, row.level, model, e.estimate, e.conf_low, e.conf_high, e.p_value, *e.counts, e.fmi)
             for model in self.models
             for row in self.rows
             if (e := row.effects.get(model))
         ]
-        return pd.DataFrame(records, columns=COLUMNS)
+        frame = pd.DataFrame(records, columns=[*COLUMNS, "fmi"])
+        return frame if frame["fmi"].notna().any() else frame[COLUMNS]
 
     def glance(self) -> pd.DataFrame:
         tidy = self.tidy()
@@ -169,10 +173,13 @@ class EffectTable(Result):
             columns.append(
                 (header(title, spanner=over), p_values(model, [row.test or not self.tests_apart for row in rows]))
             )
+            if any(e and not math.isnan(e.fmi) for e in effects):
+                shares = [cell(Number(e.fmi)) if e and not math.isnan(e.fmi) else Cell() for e in effects]
+                columns.append((header("FMI", spanner=over, note="Fraction of missing information."), shares))
         return columns
 
     def topics(self) -> tuple[str, ...]:
-        return ("effects", "subgroups") if self.tests_apart else self.covers
+        return (*self.covers, *["subgroups"] * bool(self.tests_apart), *self.more_topics)
 
     def tallies(self) -> dict[str, Tally]:
         """A variable's levels add up to the total, and its estimates can be solved for counts: all hide together."""

@@ -1,7 +1,7 @@
 """Generalised linear models from a formula."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -15,7 +15,7 @@ from cardiostat.core.table import Table
 from cardiostat.core.words import sentence_case
 from cardiostat.data.cohort import Data, as_cohort
 from cardiostat.data.model_frame import total_offset
-from cardiostat.data.scope import Scope, Several
+from cardiostat.data.scope import AnyData, Scope, Several
 from cardiostat.models.curve import EffectCurve, effect_curve
 from cardiostat.models.effects import Effect, EffectRow, EffectTable
 from cardiostat.models.method import CI, Estimator, FamilyName, Link, Robust, choose_method
@@ -32,6 +32,8 @@ SETTLED = 1e-3
 
 def _log_likelihood(model: Model) -> float:
     name, n, deviance = model.method.family.name, model.frame.n, model.fit.deviance
+    if model.method.design or model.method.imputations:
+        return math.nan
     if name == "gaussian":
         return -n / 2 * (math.log(2 * math.pi * deviance / n) + 1) if deviance > 0 else math.inf
     saturated = (
@@ -52,8 +54,9 @@ class Fit(Result):
     def tidy(self, exponentiate: bool = False) -> pd.DataFrame:
         """One row a coefficient. ``exponentiate`` gives ratios; ``std_error`` stays on the link scale."""
         columns, measure = self.model.design.columns, self.model.method.measure
+        numbers = {name: values for name, values in vars(self.model.coefficients).items() if values is not None}
         names = {"term": [c.name for c in columns], "variable": [c.variable for c in columns]}
-        frame = pd.DataFrame(names | {"level": [c.level for c in columns]} | vars(self.model.coefficients))
+        frame = pd.DataFrame(names | {"level": [c.level for c in columns]} | numbers)
         if exponentiate:
             if not measure.ratio:
                 raise OptionError(f"This model gives a {measure.name}, which is no ratio. Leave out exponentiate=.")
@@ -77,7 +80,7 @@ class Fit(Result):
             "df_residual": n - model.fit.rank,
             "log_lik": log_lik,
             "aic": plain * (2 * size - 2 * log_lik),
-            "bic": plain * (math.log(model.y.sum() if model.method.strata else n) * size - 2 * log_lik),
+            "bic": plain * (math.log(n if model.method.has_intercept else model.y.sum()) * size - 2 * log_lik),
         }
         return pd.DataFrame([row])
 
@@ -90,8 +93,8 @@ class Fit(Result):
         """
         check_choice("type", type, ("response", "link"))
         model, frame = self.model, self.model.frame
-        if model.method.strata and type == "response":
-            raise OptionError('A matched design has no baseline risk. Pass type="link" for relative log odds.')
+        if not model.method.has_intercept and type == "response":
+            raise OptionError('This model has no baseline risk. Pass type="link" for relative log odds or log hazards.')
         if newdata is None:
             values, unknown, index = frame.values, np.zeros(frame.n, bool), frame.scope.cohort.data.index[frame.rows]
         else:
@@ -122,6 +125,27 @@ class Fit(Result):
         """
         return effect_curve(self.model, variable, reference, self.study.subject, self.findings)
 
+    def topics(self) -> tuple[str, ...]:
+        return (*self.covers, *self.model.method.topics)
+
+    def beside_complete_cases(self, per: Per = None) -> EffectTable:
+        """For a model of imputed data: the estimates from the complete rows alone, beside the pooled ones."""
+        from cardiostat.models.several import model_table
+
+        study = self.study
+        if not study.others:
+            raise OptionError("This model was not fitted to imputations. Pass it the result of cs.mice().")
+        method = replace(study.method, imputations=0, strata=None if study.follow_up else study.method.strata)
+        plain = open_study(
+            study.formula.text,
+            study.scope.like(study.scope.source.original),
+            method,
+            study.outcome and study.outcome.event,
+        )
+        plain = replace(plain, layers=study.layers, method=replace(study.method, imputations=0))
+        complete = Fit(plain, model := plain.model(), tuple(model_findings(model)))
+        return model_table({"Complete cases": complete, "Imputed": self}, per=per)
+
     def caveats(self) -> str:
         """What a reader must know to read the coefficients."""
         baseline = (
@@ -134,7 +158,7 @@ class Fit(Result):
         method, frame = self.model.method, self.model.frame
         return (
             f"{sentence_case(method.measure.name)}s are from {method.describe()}. The model was {frame.formula.text}, "
-            f"on {frame.n:,} complete rows. {self.caveats()}{self.study.statement()}"
+            f"on {frame.n:,} {'complete ' * (not method.imputations)}rows. {self.caveats()}{self.study.statement()}"
         ).strip()
 
     def effects(self, per: Per = None) -> EffectTable:
@@ -154,7 +178,8 @@ class Fit(Result):
             self.methods(),
             model.method.conf_level,
             self.findings,
-            matched=bool(model.method.strata),
+            matched=bool(model.method.strata) and not model.method.timed,
+            more_topics=model.method.topics,
         )
 
     def _table(self) -> Table:
@@ -167,7 +192,7 @@ class Fit(Result):
 
 def glm(
     formula: str,
-    data: Data,
+    data: AnyData,
     *,
     family: FamilyName = "binomial",
     link: Link | None = None,
@@ -194,6 +219,8 @@ def glm(
     5.4354
     """
     chosen = choose_method(family, link, method, ci, robust, cluster, strata, conf_level)
-    study = open_study(formula, Scope(data, categorical, continuous), chosen, event)
+    study = open_study(formula, Scope(data, categorical, continuous, special=True), chosen, event)
+    if study.follow_up:
+        raise OptionError("Time to an event needs cs.coxph(), or cs.table2() for crude and adjusted hazard ratios.")
     model = study.model()
     return Fit(study, model, distinct((*study.scope.cohort.findings, *model_findings(model))))

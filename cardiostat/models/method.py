@@ -52,10 +52,18 @@ class Method:
     conf_level: float = 0.95
     binary: bool = True
     has_offset: bool = False
+    ties: str = "efron"
+    timed: bool = False  # Cox's model, whose strata are no matched sets
+    design: str = ""
+    imputations: int = 0
 
     @property
     def is_logistic(self) -> bool:
-        return self.family.link == "logit"
+        return self.family.link == "logit" and not self.timed
+
+    @property
+    def has_intercept(self) -> bool:
+        return not (self.strata or self.timed)
 
     @property
     def estimates_dispersion(self) -> bool:
@@ -67,6 +75,8 @@ class Method:
 
     @property
     def measure(self) -> Measure:
+        if self.timed:
+            return HR
         return MEASURES["binomial" if self._models_risk else self.family.name][self.family.link]
 
     def for_outcome(self, binary: bool, has_offset: bool) -> "Method":
@@ -77,7 +87,22 @@ class Method:
             raise OptionError('Robust errors have no likelihood to profile. Leave out ci="profile".')
         return method
 
+    def for_source(self, design: str, imputations: int) -> "Method":
+        """Under a design, or over imputed copies."""
+        if design and (self.firth or self.profile or self.cluster or (self.strata and not self.timed)):
+            raise OptionError('A design gives its own errors. Leave out method=, ci="profile", cluster= and strata=.')
+        if imputations and self.profile:
+            raise OptionError('Rubin\'s rules pool Wald errors, not profiles. Pass ci="wald".')
+        return replace(self, design=design, imputations=imputations, robust="HC0" if design else self.robust)
+
+    @property
+    def topics(self) -> tuple[str, ...]:
+        used = {"survival": self.timed, "weights": self.design, "imputation": self.imputations}
+        return tuple(topic for topic, present in used.items() if present)
+
     def model_name(self) -> str:
+        if self.timed:
+            return f"Cox regression ({self.ties.capitalize()}'s method for ties)"
         if self.is_logistic:
             return (
                 "Firth's penalised " if self.firth else "conditional " if self.strata else ""
@@ -90,15 +115,24 @@ class Method:
 
     def inference(self) -> str:
         level, penalised = level_percent(self.conf_level), "penalised " * self.firth
+        if self.design:
+            return f"design-based {level} limits and p-values, for patients {self.design}"
         if self.profile:
             return f"{level} profile {penalised}likelihood limits and {penalised}likelihood-ratio p-values"
         errors = f" from errors robust to clustering by {self.cluster}" if self.cluster else ""
         errors = errors or f" from robust ({self.robust}) errors" * bool(self.robust)
+        if self.imputations:
+            pooled = (
+                f"pooled over {self.imputations} imputations by Rubin's rules, with Barnard and Rubin's degrees of "
+                "freedom"
+            )
+            return f"{level} limits and p-values{errors} {pooled}"
         kind = "t" if self.estimates_dispersion and not self.robust else "Wald"
         return f"{kind} {level} limits and p-values{errors}"
 
     def describe(self) -> str:
-        return f"{self.model_name()}{f' within sets of {self.strata}' * bool(self.strata)}, with {self.inference()}"
+        within = f" {'stratified by' if self.timed else 'within sets of'} {self.strata}"
+        return f"{self.model_name()}{within * bool(self.strata)}, with {self.inference()}"
 
 
 def choose_method(

@@ -1,7 +1,7 @@
 """A regression model on the rows of a model frame: its fit, its covariance and its estimates."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,10 +13,12 @@ from cardiostat.data.formula.design import Design, plan_design
 from cardiostat.data.formula.terms import Term
 from cardiostat.data.model_frame import ModelFrame, Values, total_offset
 from cardiostat.models.method import Method
-from cardiostat.stats.estimate import critical
+from cardiostat.stats.cox import RiskSets, cox_problem, fit_cox
+from cardiostat.stats.estimate import critical, tail_area
 from cardiostat.stats.families import fit_family
 from cardiostat.stats.logistic import fit_conditional, fit_logistic
 from cardiostat.stats.regression import RegressionFit, sandwich
+from cardiostat.stats.sampling import Sampling
 
 MOST_UNSEEN = 0.05  # the share of an estimate's variance that robust errors may miss
 
@@ -30,31 +32,53 @@ class Estimates:
     conf_low: Array
     conf_high: Array
     p_value: Array
+    df: Array | None = None  # these two, where imputations were pooled
+    fmi: Array | None = None
 
 
-def wald(estimate: Array, variance: Array, df: float, conf_level: float) -> Estimates:
+def wald(estimate: Array, variance: Array, df: float | Array, conf_level: float) -> Estimates:
     error = np.sqrt(np.maximum(variance, 0))
-    reach = critical(conf_level, df) * error
+    normal = np.ndim(df) == 0 and math.isinf(df)
+    reach = (critical(conf_level) if normal else -special.stdtrit(df, tail_area(conf_level))) * error
     with np.errstate(divide="ignore", invalid="ignore"):
         size = -np.abs(estimate / error)
-    p = 2 * (special.ndtr(size) if math.isinf(df) else special.stdtr(df, size))
+    p = 2 * (special.ndtr(size) if normal else special.stdtr(df, size))
     return Estimates(estimate, error, estimate - reach, estimate + reach, p)
+
+
+def relative_weights(sampling: Sampling | None) -> Array | None:
+    """With a mean of 1, so that no tolerance depends on the size of the population."""
+    return None if sampling is None else sampling.weights / sampling.weights.mean()
 
 
 @dataclass(frozen=True)
 class Model:
-    """``groups`` numbers each row's cluster or matched set."""
+    """``groups`` numbers each row's cluster or matched set. ``sets`` makes it a Cox model."""
 
     frame: ModelFrame
     y: Array
     method: Method
     terms: tuple[Term, ...]
     groups: Array | None = None
+    sets: RiskSets | None = None
+    sampling: Sampling | None = None
+
+    @property
+    def copies(self) -> tuple["Model", ...]:
+        """The model in each imputed copy; itself, if there are none."""
+        return (self,)
+
+    def combined(self, find: Callable[["Model"], Estimates]) -> Estimates:
+        return find(self)
+
+    @property
+    def weights(self) -> Array | None:
+        return relative_weights(self.sampling)
 
     @cached_property
     def design(self) -> Design:
         design = plan_design(replace(self.frame.formula, terms=self.terms), self.frame.values)
-        return Design(tuple(column for column in design.columns if column.pieces)) if self.method.strata else design
+        return Design(tuple(column for column in design.columns if column.pieces or self.method.has_intercept))
 
     def matrix(self) -> Array:
         return self.design.matrix(self.frame.values, self.frame.n)
@@ -63,20 +87,30 @@ class Model:
     def offset(self) -> Array | None:
         return total_offset(self.frame.formula, self.frame.values)
 
-    def with_terms(self, terms: Iterable[Term], values: Values | None = None) -> "Model":
-        """Another model on the same rows. ``values`` adds to the frame's, or replaces some."""
-        frame = replace(self.frame, values=self.frame.values | values) if values else self.frame
+    def with_terms(self, terms: Iterable[Term], values: Callable[[ModelFrame], Values] | None = None) -> "Model":
+        """Another model on the same rows. ``values`` gives some to add to the frame's, or to replace."""
+        frame = replace(self.frame, values=self.frame.values | values(self.frame)) if values else self.frame
         return replace(self, frame=frame, terms=merged(terms))
 
     @cached_property
     def fit(self) -> RegressionFit:
         method, x, intercept = self.method, self.matrix(), self.design.intercept
-        if method.strata and self.groups is not None:
+        if method.strata and self.groups is not None and not method.timed:
             return fit_conditional(x, self.y, self.groups, self.offset)
-        if method.is_logistic:
-            fit = fit_logistic(x, self.y, intercept=intercept, offset=self.offset, firth=method.firth, overwrite=True)
+        if self.sets is not None:
+            fit = fit_cox(x, self.sets, self.offset)
+        elif method.is_logistic:
+            fit = fit_logistic(
+                x,
+                self.y,
+                intercept=intercept,
+                offset=self.offset,
+                weights=self.weights,
+                firth=method.firth,
+                overwrite=True,
+            )
         else:
-            fit = fit_family(x, self.y, method.family, intercept=intercept, offset=self.offset)
+            fit = fit_family(x, self.y, method.family, intercept=intercept, offset=self.offset, weights=self.weights)
         # The peak holds a copy of the design, which only profiling needs.
         return fit if method.profile or method.firth else replace(fit, peak=None)
 
@@ -99,7 +133,14 @@ class Model:
         if not method.robust:
             return fit.covariance * (self.pearson_dispersion if method.estimates_dispersion else 1.0)
         x = self.matrix()
+        if self.sets is not None:
+            scores = cox_problem(x, self.sets, self.offset).at(fit.coefficients).row_scores()
+            if self.sampling is not None:
+                return self.sampling.covariance(fit.covariance @ scores)
+            return sandwich(fit.covariance, scores, self.groups, corrected=False)
         multiplier, weight = method.family.working(self.linear_predictor(x), self.y)
+        if self.sampling is not None:
+            return self.sampling.covariance(fit.covariance @ (x * multiplier * self.weights))
         if method.robust == "HC1":
             multiplier = multiplier * math.sqrt(n / max(n - fit.rank, 1))
         elif method.robust != "HC0":
@@ -119,8 +160,11 @@ class Model:
         spread[spread == 0] = 1.0
         sizes, directions = np.linalg.eigh(covariance / np.outer(spread, spread))
         root = spread[:, None] * directions * np.sqrt(np.maximum(sizes, 0))
-        white = root.T @ x * np.sqrt(self.method.family.working(self.linear_predictor(x), self.y)[1])
-        groups = np.arange(self.frame.n) if self.groups is None else self.groups
+        weight = self.method.family.working(self.linear_predictor(x), self.y)[1]
+        white = root.T @ x * np.sqrt(weight if self.weights is None else weight * self.weights)
+        groups = (
+            self.sampling.units if self.sampling else np.arange(self.frame.n) if self.groups is None else self.groups
+        )
         found = [root[:, :0]]
         for group in np.flatnonzero(np.bincount(groups, (white**2).sum(axis=0)) > 1 - 1e-6):
             own = white[:, groups == group]
@@ -130,7 +174,7 @@ class Model:
 
     def lacks_error(self, rows: Array, jointly: bool = False) -> Array:
         """Which combinations of the coefficients have no robust error; ``jointly``, of all that these span."""
-        if not self.method.robust:
+        if not self.method.robust or self.method.timed:
             return np.zeros(len(rows), bool)
         if jointly and self._lone.size:
             reach = rows @ self._lone
@@ -142,12 +186,14 @@ class Model:
     @property
     def df(self) -> float:
         """For t and F; infinite where the normal and χ² serve."""
+        if self.sampling is not None and not self.method.timed:
+            return spare if (spare := self.sampling.df + 1 - self.fit.rank) > 0 else math.nan
         return self.frame.n - self.fit.rank if self.method.estimates_dispersion and not self.method.robust else math.inf
 
     def unsupported(self, x: Array) -> Array:
         """Which rows of a new design break a relation that aliased some terms, so that the fit says nothing of them."""
         aliased = self.fit.aliased
-        if self.method.strata or aliased.all() or not aliased.any():
+        if not self.method.has_intercept or aliased.all() or not aliased.any():
             return np.zeros(x.shape[1], bool)
         own = self.matrix()
         sizes = np.abs(own).max(axis=1, keepdims=True)

@@ -11,8 +11,10 @@ from cardiostat.data.formula.syntax import Name, Node, names_in
 from cardiostat.data.formula.terms import Term
 from cardiostat.data.formula.values import Curve
 from cardiostat.models.model import Model
+from cardiostat.models.pooled import Pooled
 from cardiostat.stats.basis import condition
 from cardiostat.stats.estimate import Estimate
+from cardiostat.stats.pooling import pooled_wald
 from cardiostat.stats.profile import null_space
 
 
@@ -27,31 +29,36 @@ def _embedding(larger: Model, smaller: Model) -> Array:
     return embedding
 
 
-def _wald_statistic(larger: Model, smaller: Model) -> float:
+def _restricted(larger: Model, smaller: Model) -> tuple[Array, Array] | None:
+    """What the smaller model sets to 0, with its covariance, in each copy; None if that has no estimate."""
     fit = larger.fit
     kept = ~fit.aliased
     scales = fit.scales[kept] if fit.scales is not None else 1.0
     rows = np.zeros((fit.rank - smaller.fit.rank, len(kept)))
     rows[:, kept] = null_space(_embedding(larger, smaller)[kept].T / scales).T / scales
-    variance, gaps = rows @ larger.covariance @ rows.T, rows @ fit.coefficients
-    if fit.unbounded(rows).any() or not np.isfinite(variance).all() or np.linalg.cond(variance) > 1e12:
-        return math.nan
-    if larger.lacks_error(rows, jointly=True).any():
-        return math.nan
-    return float(gaps @ np.linalg.solve(variance, gaps))
+    variances = np.array([rows @ own.covariance @ rows.T for own in larger.copies])
+    if fit.unbounded(rows).any() or not np.isfinite(variances).all() or np.linalg.cond(variances).max() > 1e12:
+        return None
+    if larger.copies[0].lacks_error(rows, jointly=True).any():
+        return None
+    return np.array([rows @ own.fit.coefficients for own in larger.copies]), variances
 
 
 def compare(larger: Model, smaller: Model, check: bool = False) -> Estimate:
     """By likelihood ratio where the likelihood holds; by F where a dispersion is estimated; else by Wald's test."""
     method, fit, df = larger.method, larger.fit, larger.fit.rank - smaller.fit.rank
     name = "Wald test" if method.robust else "F test" if method.estimates_dispersion else "likelihood-ratio test"
-    name = "penalised " * method.firth + name
+    name = "penalised " * method.firth + "design-based " * bool(method.design) + name
     if check:
         _embedding(larger, smaller)
     if df <= 0:
         return Estimate(name, df=0)
+    if isinstance(larger, Pooled):
+        found = _restricted(larger, smaller)
+        return Estimate("pooled Wald test (D1)", df=df) if found is None else pooled_wald(*found, larger.complete_df)
     if method.robust:
-        statistic = _wald_statistic(larger, smaller)
+        found = _restricted(larger, smaller)
+        statistic = math.nan if found is None else float(found[0][0] @ np.linalg.solve(found[1][0], found[0][0]))
     elif method.firth and fit.peak and fit.transform is not None:
         span = np.linalg.solve(fit.transform[~fit.aliased], _embedding(larger, smaller)[~fit.aliased])
         statistic = fit.peak.loss_within(np.linalg.qr(span)[0])
@@ -59,7 +66,8 @@ def compare(larger: Model, smaller: Model, check: bool = False) -> Estimate:
         statistic = max(smaller.fit.deviance - fit.deviance, 0.0)
     if math.isinf(larger.df):
         return Estimate(name, statistic=statistic, df=df, p_value=special.chdtrc(df, statistic))
-    f = statistic / df / larger.pearson_dispersion if larger.pearson_dispersion > 0 else math.nan
+    dispersion = 1.0 if method.design else larger.pearson_dispersion
+    f = statistic / df / dispersion if dispersion > 0 else math.nan
     return Estimate(name, statistic=f, df=df, p_value=special.fdtrc(df, larger.df, f), df_denominator=larger.df)
 
 
@@ -83,6 +91,8 @@ def nonlinearity(model: Model, name: str) -> Estimate | None:
         return None
     terms = [tuple(dict.fromkeys(line if node in nodes else node for node in term)) for term in model.terms]
     try:
-        return compare(model, model.with_terms(terms, {line: model.frame.column(name, "continuous")}), check=True)
+        return compare(
+            model, model.with_terms(terms, lambda frame: {line: frame.column(name, "continuous")}), check=True
+        )
     except DataError:  # as for ns(log(x), 3), which holds no straight line in x
         return None

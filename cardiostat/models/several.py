@@ -1,5 +1,6 @@
 """Fitted models beside each other: in one table, or tested against each other."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -126,7 +127,10 @@ class Anova(Result):
             Row((cell(term), cell(Number(t.statistic)), cell(Count(t.df)), cell(PValue(t.p_value))))
             for term, t in self.tests.items()
         )
-        headers = (header("Term", align="left"), *map(header, ("F" if method == "F test" else "χ²", "df", "p")))
+        headers = (
+            header("Term", align="left"),
+            *map(header, ("χ²" if all(math.isnan(t.df_denominator) for t in self.tests.values()) else "F", "df", "p")),
+        )
         return RenderedTable(headers, rows, f"{sentence_case(method)}s", (self.description,))
 
 
@@ -159,6 +163,8 @@ def _of_models(fits: Sequence[Fit]) -> Anova:
     for study in (fit.study for fit in fits[1:]):
         same_data = study.scope.cohort.data.index.equals(first.scope.cohort.data.index)
         same_offsets = study.formula.offsets == first.formula.offsets
+        if study.follow_up and first.follow_up:
+            same_data &= np.array_equal(study.follow_up.time.values, first.follow_up.time.values, equal_nan=True)
         ys = [(s.outcome.column if s.outcome else s.response).values for s in (first, study)]
         if not (
             same_data and np.array_equal(ys[0], ys[1], equal_nan=True) and study.method == first.method and same_offsets

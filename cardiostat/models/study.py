@@ -4,18 +4,26 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError, FormulaError, OptionError
 from cardiostat.core.finding import Finding
-from cardiostat.core.words import plural
+from cardiostat.core.words import join, plural, quoted
 from cardiostat.data.column import Column
+from cardiostat.data.follow_up import FollowUp, is_follow_up, read_follow_up, split_strata
+from cardiostat.data.formula.evaluate import evaluate
+from cardiostat.data.formula.syntax import Name, Node, names_in
 from cardiostat.data.formula.terms import Formula, Term, read_formula
 from cardiostat.data.model_frame import ModelFrame, model_frame
 from cardiostat.data.outcome import Outcome, as_outcome, read_response
 from cardiostat.data.scope import Scope
 from cardiostat.models.method import Method
-from cardiostat.models.model import Model, merged
+from cardiostat.models.model import Model, merged, relative_weights
+from cardiostat.models.pooled import Pooled
+from cardiostat.stats.cox import RiskSets
+from cardiostat.stats.families import Family
+from cardiostat.stats.sampling import Sampling
 
 
 @dataclass(frozen=True)
@@ -27,20 +35,50 @@ class Study:
     response: Column
     outcome: Outcome | None
     method: Method
+    follow_up: FollowUp | None = None
+    layers: tuple[Node, ...] = ()  # a Cox model's strata
+    others: tuple["Study", ...] = ()  # the further imputed copies
 
     @property
     def subject(self) -> str:
         return self.response.variable.running_title
 
     def statement(self) -> str:
-        return self.outcome.statement() if self.outcome else ""
+        own = self.follow_up.statement() if self.follow_up else self.outcome.statement() if self.outcome else ""
+        return f"{self.scope.source.methods()} {own}".strip() if self.others else own
+
+    def _timed(
+        self,
+        follow_up: FollowUp,
+        terms: tuple[Term, ...],
+        also: tuple[Column, ...],
+        among: Array | None,
+        learnt: dict | None,
+    ) -> Model:
+        layers = [self.scope.labels(x.text) if isinstance(x, Name) else evaluate(x, self.scope) for x in self.layers]
+        frame, groups = self._frame(terms, (*also, follow_up.time, *layers), among, learnt)
+        y, sampling = follow_up.outcome.y[frame.rows] * 1.0, self._sampling(frame)
+        if not y.any():
+            raise DataError(f"None of the {frame.n:,} usable rows has the event, so there are no hazards to compare.")
+        keys = pd.DataFrame({index: column.values[frame.rows] for index, column in enumerate(layers)})
+        strata = keys.groupby(list(keys)).ngroup().to_numpy() if layers else None
+        sets = RiskSets(
+            follow_up.time.values[frame.rows], y, strata, relative_weights(sampling), self.method.ties == "efron"
+        )
+        return Model(frame, y, self.method, terms, groups, sets, sampling)
+
+    def _sampling(self, frame: ModelFrame) -> Sampling | None:
+        return None if self.scope.sampling is None else self.scope.sampling.take(frame.rows)
 
     def _frame(
-        self, terms: tuple[Term, ...], also: tuple[Column, ...], among: Array | None
+        self, terms: tuple[Term, ...], also: tuple[Column, ...], among: Array | None, learnt: dict | None
     ) -> tuple[ModelFrame, Array | None]:
-        name = self.method.cluster or self.method.strata
+        name = self.method.cluster or (None if self.follow_up else self.method.strata)
+        response = self.follow_up.status if self.follow_up else self.formula.response
         labels = (self.scope.labels(name),) if name else ()
-        frame = model_frame(replace(self.formula, terms=terms), self.scope, (*also, *labels), among)
+        frame = model_frame(
+            replace(self.formula, terms=terms, response=response), self.scope, (*also, *labels), among, learnt
+        )
         return frame, np.unique(labels[0].values[frame.rows], return_inverse=True)[1] if labels else None
 
     def model(
@@ -48,7 +86,17 @@ class Study:
     ) -> Model:
         """On the rows (``among`` those marked) that are complete for the terms, and for ``also``."""
         chosen = merged(self.formula.terms if terms is None else terms)
-        frame, groups = self._frame(chosen, also, among)
+        first = self._one(chosen, also, among, None)
+        if not self.others:
+            return first
+        return Pooled.of([first, *(own._one(chosen, also, among, first.frame.inputs.learnt) for own in self.others)])
+
+    def _one(
+        self, chosen: tuple[Term, ...], also: tuple[Column, ...], among: Array | None, learnt: dict | None
+    ) -> Model:
+        if self.follow_up:
+            return self._timed(self.follow_up, chosen, also, among, learnt)
+        frame, groups = self._frame(chosen, also, among, learnt)
         y = (self.outcome.take(frame.rows).y if self.outcome else self.response.numbers()[frame.rows]).astype(float)
         if self.method.cluster and groups is not None and groups.max() == 0:
             raise DataError(f"'{self.method.cluster}' has one value in the rows used, so it makes no clusters.")
@@ -61,7 +109,7 @@ class Study:
             if alike.any():
                 used = frame.used()
                 used[used] = ~alike
-                model = self.model(chosen, also, used)
+                model = self._one(chosen, also, used, learnt)
                 message = (
                     f"{plural(len(np.unique(groups[alike])), 'matched set')} with "
                     f"{plural(alike.sum(), 'row')} held only "
@@ -73,7 +121,7 @@ class Study:
                     *model.frame.findings,
                 )
                 return replace(model, frame=replace(model.frame, findings=findings))
-        return Model(frame, y, self.method, chosen, groups)
+        return Model(frame, y, self.method, chosen, groups, sampling=self._sampling(frame))
 
 
 def _is_event(response: Column, method: Method, event: object) -> bool:
@@ -83,7 +131,42 @@ def _is_event(response: Column, method: Method, event: object) -> bool:
     return len(response.levels) == 2 and (numbers is None or response.variable.known_event() is not None)
 
 
+def _open_timed(parsed: Formula, scope: Scope, method: Method, event: object) -> Study:
+    if method.family != Family() or method.firth or method.robust not in (None, "", "HC0"):
+        raise OptionError(
+            "Surv() gives hazard ratios from a Cox model. Leave out measure=, family=, method= and HC1 to HC3."
+        )
+    parsed, layers = split_strata(replace(parsed, intercept=True))
+    layers += [Name(scope.names.get(method.strata))] if method.strata else []
+    if not parsed.terms:
+        raise FormulaError(f"'{parsed.text}' has nothing to estimate. Add a term, or use survfit.")
+    follow_up = read_follow_up(parsed, scope, event)
+    method = replace(method, timed=True, strata=join(node.text for node in layers) or None).for_outcome(True, False)
+    return Study(scope, parsed, follow_up.outcome.column, follow_up.outcome, method, follow_up, tuple(layers))
+
+
+def _unknown_to_imputation(study: Study) -> list[Finding]:
+    formula, known = study.formula, set(getattr(study.scope.source, "used", ()))
+    made = {step.derivation.name for step in study.scope.cohort.log if step.derivation}
+    names = dict.fromkeys(name for node in (formula.response, *formula.factors) if node for name in names_in(node))
+    if not known or not (absent := tuple(name for name in names if name not in known | made)):
+        return []
+    message = (
+        f"The imputations knew nothing of {quoted(absent)}, which biases effects toward none. Impute again with it."
+    )
+    return [Finding("uncongenial", absent, message)]
+
+
 def open_study(formula: str, scope: Scope, method: Method, event: object) -> Study:
+    study, others = _open(formula, scope, method, event), scope.others
+    design = scope.source.description if scope.sampling else ""
+    given, method = method, study.method.for_source(design, len(others) + bool(others))
+    copies = tuple(replace(_open(formula, own, given, event), method=method) for own in others)
+    noted = replace(study.formula, findings=(*study.formula.findings, *_unknown_to_imputation(study)))
+    return replace(study, formula=noted, method=method, others=copies)
+
+
+def _open(formula: str, scope: Scope, method: Method, event: object) -> Study:
     parsed = read_formula(formula, scope)
     if name := method.cluster or method.strata:
         # A dot must not take in the column that only groups the rows.
@@ -93,6 +176,8 @@ def open_study(formula: str, scope: Scope, method: Method, event: object) -> Stu
                 parsed, terms=tuple(term for term in parsed.terms if found not in (node.text for node in term))
             )
             parsed = replace(parsed, findings=tuple(f for f in parsed.findings if f.variables != (found,)))
+    if is_follow_up(parsed):
+        return _open_timed(parsed, scope, method, event)
     if not parsed.terms and (not parsed.intercept or method.strata):
         raise FormulaError(f"'{formula}' has nothing to estimate. Add a term.")
     if method.strata and not parsed.intercept:

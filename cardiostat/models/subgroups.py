@@ -8,13 +8,13 @@ from cardiostat.core.errors import DataError, FormulaError, OptionError
 from cardiostat.core.finding import Finding
 from cardiostat.core.progress import progress
 from cardiostat.core.words import sentence_case
-from cardiostat.data.cohort import Data
 from cardiostat.data.column import Column
 from cardiostat.data.formula.design import reference_level
 from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.syntax import Node, names_in
 from cardiostat.data.formula.terms import read_terms
-from cardiostat.data.scope import Scope, Several
+from cardiostat.data.imputed import Imputed
+from cardiostat.data.scope import AnyData, Scope, Several
 from cardiostat.models import nested
 from cardiostat.models.effects import Counts, Effect, EffectRow, EffectTable
 from cardiostat.models.method import CI, Estimator, FamilyName, Robust
@@ -63,7 +63,7 @@ def _interaction(study: Study, exposure: Node, group: Node, standardise: bool) -
 
 def subgroups(
     formula: str,
-    data: Data,
+    data: AnyData,
     *,
     by: Several,
     event: object = None,
@@ -89,7 +89,7 @@ def subgroups(
     >>> cs.subgroups("cad ~ exang + age", cs.datasets.cleveland(), by=["sex"]).tidy()["n"].tolist()
     [303, 303, 97, 206]
     """
-    scope = Scope(data, categorical, continuous)
+    scope = Scope(data, categorical, continuous, special=not isinstance(data, Imputed))
     options = {"family": family, "method": method, "ci": ci, "robust": robust, "cluster": cluster, "strata": strata}
     study, shown = open_for_measure(formula, scope, measure, event, conf_level=conf_level, **options)
     (node, exposure), whole, standardise = _exposure(study), study.model(), shown != study.method.measure
@@ -172,5 +172,6 @@ def subgroups(
         gathered(findings),
         "Subgroup",
         "p for\ninteraction",
-        matched=bool(strata),
+        matched=bool(strata) and not study.follow_up,
+        more_topics=study.method.topics,
     )

@@ -8,12 +8,14 @@ from cardiostat.core.errors import DataError, FormulaError, OptionError, check_c
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.progress import progress
 from cardiostat.core.words import join, quoted, sentence_case
-from cardiostat.data.cohort import Data
 from cardiostat.data.formula.syntax import names_in
 from cardiostat.data.formula.terms import Term, read_terms
-from cardiostat.data.scope import Scope, Several
+from cardiostat.data.scope import AnyData, Scope, Several
+from cardiostat.models.cox import with_hazard_check
 from cardiostat.models.effects import Effect, EffectRow, EffectTable
+from cardiostat.models.glm import Fit
 from cardiostat.models.method import CI, RD, Estimator, FamilyName, Measure, Robust, choose_method
+from cardiostat.models.model import Model
 from cardiostat.models.study import Study, open_study
 from cardiostat.models.term_rows import Per, RowMaker, conditional_note, read_units
 from cardiostat.models.validity import model_findings
@@ -22,6 +24,7 @@ MeasureName = Literal["OR", "RR", "RD"]
 Adjust = Several | Sequence[Sequence[str]] | Mapping[str, Sequence[str] | str]
 _SUMMARIES = {
     "rows-dropped": "Each model uses the rows that are complete for it, as the counts show; values were missing in {}.",
+    "non-proportional": "The hazards of {} are not proportional, so their ratios are averages over the follow-up.",
     "few-events": "Some models have fewer than 10 events a coefficient, so their estimates may be unstable.",
     "separation": "No finite coefficient for a level of {}: all its patients share one outcome. Merge rare levels, "
     'or for odds ratios pass method="firth".',
@@ -50,6 +53,8 @@ def open_for_measure(
     elif measure == "RD":
         options["ci"] = "wald"
     study = open_study(formula, scope, choose_method(**options), event)
+    if measure and study.follow_up:
+        raise OptionError("Surv() gives hazard ratios. Leave out measure=.")
     if measure == "RR" and (not study.outcome or study.formula.offsets):
         raise DataError(
             'Risk ratios need a binary outcome with its event, and no offset. For rates, pass family="poisson".'
@@ -91,6 +96,11 @@ def _adjustment_sets(adjust: Adjust, scope: Scope) -> dict[str, list[Term]]:
     return sets
 
 
+def _findings(study: Study, model: Model) -> list[Finding]:
+    own = Fit(study, model, tuple(model_findings(model)))
+    return list((with_hazard_check(own) if study.follow_up else own).findings)
+
+
 def _columns(term: Term) -> set[str]:
     return {name for node in term for name in names_in(node)}
 
@@ -108,7 +118,7 @@ def _explain(sets: dict[str, list[Term]], scope: Scope, joint: bool) -> str:
 
 def table2(
     formula: str,
-    data: Data,
+    data: AnyData,
     *,
     event: object = None,
     measure: MeasureName | None = None,
@@ -130,7 +140,8 @@ def table2(
     Each term is adjusted for all the others; with ``adjust``, for those variables alone (``[]`` gives crude estimates
     only). A list of lists, or a mapping from titles, gives successive models that each add their variables.
     ``measure="RR"`` uses modified Poisson regression (Zou, Am J Epidemiol 2004;159:702-706), and ``"RD"``
-    standardises a logistic model over the cohort. ``per`` sets a continuous variable's step: a number, ``"sd"``,
+    standardises a logistic model over the cohort; ``Surv(time, status)`` gives hazard ratios.
+    ``per`` sets a continuous variable's step: a number, ``"sd"``,
     ``"iqr"``, or ``"auto"`` for the power of ten nearest its SD. The other options are :func:`glm`'s.
 
     >>> import cardiostat as cs
@@ -138,7 +149,7 @@ def table2(
     >>> t2.tidy().query("variable == 'age'")["estimate"].round(1).tolist()
     [1.7, 1.9]
     """
-    scope = Scope(data, categorical, continuous)
+    scope = Scope(data, categorical, continuous, special=True)
     options = {"family": family, "method": method, "ci": ci, "robust": robust, "cluster": cluster, "strata": strata}
     study, shown = open_for_measure(formula, scope, measure, event, conf_level=conf_level, **options)
     terms, units = study.formula.terms, read_units(per, study.formula, scope)
@@ -147,7 +158,7 @@ def table2(
     explanation = _explain(sets, scope, joint is not None)
     sets = sets if [] in sets.values() else {"crude": [], **sets}
     rows: dict[tuple[str, str | None], EffectRow] = {}
-    findings = [*scope.cohort.findings, *(model_findings(joint) if joint else ())]
+    findings = [*scope.cohort.findings, *(_findings(study, joint) if joint else ())]
     for term in progress(terms, len(terms), "Table 2"):
         own, name = [other for other in terms if set(other) <= set(term)], ":".join(node.text for node in term)
         # The powers of one variable make one curve, and have no crude estimates apart.
@@ -164,7 +175,7 @@ def table2(
         models = {title: fullest.with_terms([*own, *more]) for title, more in list(sets.items())[:-1]}
         maker = RowMaker(models | {list(sets)[-1]: fullest}, units, shown != study.method.measure, trend)
         rows |= {(row.variable, row.level): row for row in maker.rows(term)}
-        findings += [] if joint else model_findings(fullest)
+        findings += [] if joint else _findings(study, fullest)
 
     shown_columns = {name for term in terms for name in _columns(term)}
     tied = [term for term in list(sets.values())[-1] if _columns(term) & shown_columns]
@@ -182,5 +193,6 @@ def table2(
         (description + study.statement()).strip(),
         conf_level,
         gathered(findings),
-        matched=bool(strata),
+        matched=bool(strata) and not study.follow_up,
+        more_topics=study.method.topics,
     )

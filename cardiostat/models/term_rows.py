@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from numbers import Real
 from typing import Literal
 
@@ -19,11 +19,13 @@ from cardiostat.data.formula.syntax import Node, names_in
 from cardiostat.data.formula.terms import Formula, Term
 from cardiostat.data.formula.values import Curve
 from cardiostat.data.frames import Names
+from cardiostat.data.model_frame import Values
 from cardiostat.data.scope import Scope
 from cardiostat.models import counterfactual, nested
 from cardiostat.models.effects import Counts, Effect, EffectRow
 from cardiostat.models.model import Estimates, Model
 
+SINGULAR = {f"{unit}s": unit for unit in ("year", "month", "week", "day", "hour", "minute", "point")}
 Unit = float | Literal["sd", "iqr", "auto"]
 Per = Unit | Mapping[str, Unit] | None
 
@@ -62,17 +64,24 @@ def step_of(column: Column, unit: Unit) -> tuple[float, str]:
         size = f"{round_half_up(step, decimals_for(step, 3))} {variable.unit}".strip()
         return step, f"{variable.title}, per {str(unit).upper()} ({size})"
     if step in (0, 1):
-        return 1.0, f"{variable.title}, per 1 {variable.unit}" if variable.unit else variable.title
+        return (
+            1.0,
+            f"{variable.title}, per 1 {SINGULAR.get(variable.unit, variable.unit)}"
+            if variable.unit
+            else variable.title,
+        )
     return step, f"{variable.title}, per {step:g} {variable.unit}".strip()
 
 
-def counts_of(model: Model, members: Array | None = None) -> Counts:
-    y = model.y if members is None else model.y[members]
-    return len(y), int(y.sum()) if model.method.binary else math.nan
+def counts_of(model: Model, members: Callable[[Values], Array] | None = None) -> Counts:
+    """Over imputed copies, their rounded means."""
+    ys = [own.y if members is None else own.y[members(own.frame.values)] for own in model.copies]
+    n, events = np.mean([(len(y), y.sum()) for y in ys], axis=0)
+    return round(n), round(events) if model.method.binary else math.nan
 
 
-def _members(value: Column | Curve, level: str) -> Array:
-    return value.values == value.variable.levels.index(level)
+def _members(levels: Mapping[Node, str], values: Values) -> Array:
+    return reduce(np.logical_and, (values[x].values == values[x].variable.levels.index(levels[x]) for x in levels))
 
 
 @dataclass(frozen=True)
@@ -97,7 +106,15 @@ class RowMaker:
         reason = (
             "No limits: the rows behind this estimate are too few, or share one outcome." if math.isnan(low) else None
         )
-        return Effect(counts, estimate, low, high, found.p_value[index], reason=reason)
+        return Effect(
+            counts,
+            estimate,
+            low,
+            high,
+            found.p_value[index],
+            reason=reason,
+            fmi=math.nan if found.fmi is None else found.fmi[index],
+        )
 
     def _each(self, make: Callable[[Model], Effect | None]) -> dict[str, Effect]:
         return {key: effect for key, model in self.models.items() if (effect := make(model))}
@@ -107,8 +124,12 @@ class RowMaker:
             if self.standardise:
                 node = column.term[0]
                 levels = (str(column.level), reference_level(model.frame.values[node].variable))
-                designs = (counterfactual.design_at_level(model, node, level) for level in levels)
-                return self._effect(model, counterfactual.risk_difference(model, *designs), 0, 1.0, counts)
+
+                def difference(own: Model) -> Estimates:
+                    designs = (counterfactual.design_at_level(own, node, level) for level in levels)
+                    return counterfactual.risk_difference(own, *designs)
+
+                return self._effect(model, model.combined(difference), 0, 1.0, counts)
             names = [own.name for own in model.design.columns]
             if column.name not in names:
                 return Effect(counts, reason="This model codes the term in another way.")
@@ -130,11 +151,14 @@ class RowMaker:
         column = self._last.frame.column(name, "continuous")
         step, label = step_of(column, self.units.get(name, 1.0))
 
-        def make(model: Model) -> Effect:
-            raised = counterfactual.design_at(model, name, column.values + step, everyone=True)
-            return self._effect(
-                model, counterfactual.risk_difference(model, raised, model.matrix()), 0, 1.0, counts_of(model)
+        def difference(own: Model) -> Estimates:
+            raised = counterfactual.design_at(
+                own, name, own.frame.column(name, "continuous").values + step, everyone=True
             )
+            return counterfactual.risk_difference(own, raised, own.matrix())
+
+        def make(model: Model) -> Effect:
+            return self._effect(model, model.combined(difference), 0, 1.0, counts_of(model))
 
         return [EffectRow(name, None, label, self._each(make))]
 
@@ -160,10 +184,11 @@ class RowMaker:
             return []
         if not (value.variable.ordered or (value.level_numbers() is not None and not value.variable.codes)):
             return []
-        scores = continuous(value.name, value.values.astype(float))
 
         def make(model: Model) -> Effect:
-            scored = model.with_terms(model.terms, {node: scores})
+            scored = model.with_terms(
+                model.terms, lambda frame: {node: continuous(value.name, frame.values[node].values * 1.0)}
+            )
             p = scored.coefficients.p_value[scored.design.spans()[(node,)][0]]
             return Effect(counts_of(model), p_value=p, note="Test of the levels entered as scores 1, 2, 3 and so on.")
 
@@ -172,16 +197,15 @@ class RowMaker:
     def _levels(self, term: Term, name: str, columns: list[DesignColumn], step: float) -> list[EffectRow]:
         values, by_level = self._last.frame.values, {}
         for column in columns:
-            factors = [(values[piece.node], piece.level) for piece in column.pieces if piece.level is not None]
-            counts = counts_of(self._last, reduce(np.logical_and, (_members(*pair) for pair in factors)))
-            label = " × ".join(level for _, level in factors)
+            factors = {piece.node: piece.level for piece in column.pieces if piece.level is not None}
+            counts, label = counts_of(self._last, partial(_members, factors)), " × ".join(factors.values())
             by_level[column.level] = EffectRow(name, column.level, label, self._coefficient(column, step, counts), 1)
         if len(term) > 1:
             return list(by_level.values())
         value = values[term[0]]
         if (reference := reference_level(value.variable)) not in by_level:
             null = float(self._last.method.measure.ratio and not self.standardise)
-            effect = Effect(counts_of(self._last, _members(value, reference)), null, reference=True)
+            effect = Effect(counts_of(self._last, partial(_members, {term[0]: reference})), null, reference=True)
             by_level[reference] = EffectRow(name, reference, reference, dict.fromkeys(self.models, effect), 1)
         return [*(by_level[level] for level in value.variable.levels), *(self._trend(term[0]) if self.trend else [])]
 

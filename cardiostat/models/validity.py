@@ -1,5 +1,7 @@
 """What a reader must know before trusting a fitted model."""
 
+import math
+
 import numpy as np
 
 from cardiostat.core.arrays import Array
@@ -19,7 +21,10 @@ def _named(model: Model, flags: Array) -> tuple[tuple[str, ...], str]:
 
 
 def events_and_parameters(model: Model) -> tuple[int, int]:
-    return int(min(model.y.sum(), len(model.y) - model.y.sum())), model.fit.rank - model.design.intercept
+    events = model.y.sum()
+    return int(
+        events if model.method.timed else min(events, len(model.y) - events)
+    ), model.fit.rank - model.design.intercept
 
 
 def model_findings(model: Model) -> list[Finding]:
@@ -45,6 +50,9 @@ def model_findings(model: Model) -> list[Finding]:
         unit = "cluster" if method.cluster else "patient"
         message = f"No robust error for {terms}: one {unit} alone decides the estimate. Merge rare levels."
         findings.append(Finding("too-few", variables, message))
+    if model.sampling is not None and math.isnan(model.df):
+        message = "The design has fewer sampling units than the model needs, so there are no limits. Use fewer terms."
+        findings.append(Finding("few-clusters", (), message))
     fewer, parameters = events_and_parameters(model)
     if method.binary and fewer < ENOUGH_EVENTS * parameters:
         message = (

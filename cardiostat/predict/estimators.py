@@ -11,6 +11,7 @@ from cardiostat.core.errors import DataError
 from cardiostat.stats import newton
 from cardiostat.stats.logistic import fit_logistic
 from cardiostat.stats.regression import RegressionFit
+from cardiostat.stats.shrinkage import Shrunk
 
 FAR = 25.0  # log odds
 
@@ -60,24 +61,6 @@ class Logistic(Linear):
         return self
 
 
-@dataclass(frozen=True)
-class _Shrunk:
-    plain: newton.Problem
-    penalties: Array
-
-    @property
-    def x(self) -> Array:
-        return self.plain.x
-
-    def of(self, models: Array) -> "_Shrunk":
-        return replace(self, plain=self.plain.of(models))
-
-    def evaluate(self, coefficients: Array) -> newton.Derivatives:
-        deviance, score, information = self.plain.evaluate(coefficients)
-        pull = coefficients * self.penalties
-        return deviance + np.vecdot(pull, coefficients), score - pull, information + np.diag(self.penalties)
-
-
 @dataclass
 class _Penalised(Linear):
     """``penalty`` is glmnet's lambda: it weighs against the mean loss, on standardised columns."""
@@ -104,7 +87,7 @@ class Ridge(_Penalised):
         # With more columns than rows, the solution lies in the span of the rows.
         span = np.linalg.qr(z.T)[0] if z.shape[1] > len(z) else None
         design = with_intercept(z if span is None else z @ span)
-        problem = _Shrunk(newton.Problem(design, y, weights), np.append(0.0, np.full(len(design) - 1, strength)))
+        problem = Shrunk(newton.Problem(design, y, weights), np.append(0.0, np.full(len(design) - 1, strength)))
         found = newton.fit(problem, np.zeros((1, len(design)))).coefficients[0]
         return found if span is None else np.append(found[0], span @ found[1:])
 

@@ -17,10 +17,11 @@ from cardiostat.core.parallel import in_threads, run_tasks
 from cardiostat.core.result import Result
 from cardiostat.core.table import Row, Table, cell, header
 from cardiostat.predict.assessment import COLUMNS
+from cardiostat.predict.performance import LEAST_INFLATION
 from cardiostat.predict.resampling import Split
 from cardiostat.predict.task import Task
 from cardiostat.stats import auc, calibration, newton
-from cardiostat.stats.estimate import critical
+from cardiostat.stats.estimate import critical, wilson_interval
 from cardiostat.tables.rendered import RenderedTable
 
 if TYPE_CHECKING:
@@ -155,6 +156,14 @@ class Optimism(Result):
         return calibration_plot({"": panel}, f"Calibration for {self.task.subject}. {CALIBRATION_KEY}", (risks, line))
 
 
+def _at_least_sampling(limits: Array, area: float, y: Array, conf_level: float) -> Array:
+    """rms's limits take their width from the apparent AUC, whose variance is too small in an overfitted model."""
+    inside = min(max(area, 1e-9), 1 - 1e-9)
+    variance = LEAST_INFLATION * auc.hanley_mcneil_variance(inside, y.sum(), len(y) - y.sum())
+    low, high = wilson_interval(inside, inside * (1 - inside) / variance, critical(conf_level))
+    return np.array([min(limits[0], low), max(limits[1], high)])
+
+
 def correct(
     odds: Array, y: Array, refit: Refit, splits: Sequence[Split], conf_level: float, workers: int | None
 ) -> tuple[pd.DataFrame, float]:
@@ -169,7 +178,7 @@ def correct(
         done = run_tasks(_batch, tasks, "Bootstrapping", workers)
     found, count = np.hstack(done), len(INDICES)
     apparent = _indices(odds[None], y, None, auc.areas(odds[None], y)[0], at_peak)[:, 0]
-    records = []
+    records: list[tuple] = []
     for (name, (_, least, most)), own, training, test in zip(
         INDICES.items(), apparent, found[:count], found[count:-1], strict=True
     ):
@@ -177,6 +186,8 @@ def correct(
         means = [side[usable].mean() if usable.any() else math.nan for side in (training, test)]
         corrected, (below, above) = own - (means[0] - means[1]), _side_spreads(training - TEST_WEIGHT * test)
         limits = np.clip(corrected + critical(conf_level) * np.array([-above, below]), least, most)
-        records.append((name, own, *means, means[0] - means[1], corrected, *limits, int(usable.sum())))
-    columns = ["metric", "apparent", "training", "test", "optimism", *COLUMNS[2:], "resamples"]
+        wider = _at_least_sampling(limits, corrected, y, conf_level) if name == "auc" else limits
+        wider = 2 * np.array(records[0][6:8]) - 1 if name == "dxy" else wider
+        records.append((name, own, *means, means[0] - means[1], corrected, *wider, *limits, int(usable.sum())))
+    columns = ["metric", "apparent", "training", "test", "optimism", *COLUMNS[2:], "rms_low", "rms_high", "resamples"]
     return pd.DataFrame(records, columns=columns), float(pd.Series(found[-1]).mean())

@@ -34,6 +34,7 @@ METRICS = {
 }
 MOST_FOLDS = 10  # further splits reuse the same patients: they steady an estimate, but must not narrow its limits
 CERTAIN = 1e-5
+LEAST_INFLATION = 1.5  # of the patients' own variance: a few folds can agree by luck
 UNBOUNDED = ("calibration_slope", "calibration_intercept")
 # What each of the true negatives, false positives, false negatives and true positives adds above and below the line.
 RATIOS = {
@@ -201,7 +202,7 @@ def _spread(measure: Measure, tests: Tests) -> tuple[float, float]:
     between = (1 / min(len(folds), MOST_FOLDS) + tests.overlap) * folds.var(ddof=1)
     # A variance has few degrees of freedom only as far as it exceeds what the patients are known to cause.
     doubt = max(1 - variance / between, 0.0) if between > 0 else 0.0
-    return max(variance, between), (len(folds) - 1) / doubt**2 if doubt else math.inf
+    return max(LEAST_INFLATION * variance, between), (len(folds) - 1) / doubt**2 if doubt else math.inf
 
 
 def interval(name: str, measure: Measure, tests: Tests, conf_level: float) -> tuple[float, float, float]:

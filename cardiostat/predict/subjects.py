@@ -43,6 +43,8 @@ def as_subject(
         )
     if any(option is not None for option in (data, model, event, categorical, continuous)):
         raise OptionError("A fitted model has its own data, learner and event. For other patients, pass newdata=.")
+    if isinstance(given, Fit) and given.model.method.topics:
+        raise OptionError("This cannot honour follow-up time, weights or imputations. Fit a plain glm, or a recipe.")
     if isinstance(given, Fit) and (given.model.method.family.name != "binomial" or given.model.method.strata):
         raise OptionError("Only an unmatched binomial model gives each patient a risk. Fit one with cs.glm().")
     return given

@@ -116,7 +116,8 @@ def _bootstrap(
         findings.append(Finding("optimistic", (), f"{message} Confirm with resamples=cs.vfold(10, repeats=5)."))
     description = (
         f"Optimism was estimated from {plan.describe()} (seed {task.seed}) by Efron and Harrell's method, and taken "
-        f"off the apparent performance. Each sample repeated the whole fit: {what}. Limits are those of rms."
+        f"off the apparent performance. Each sample repeated the whole fit: {what}. Limits are those of rms, widened "
+        "for the AUC."
     )
     return Optimism(task, name, odds, frame.assign(model=name), unseen, description, conf_level, distinct(findings))
 

@@ -86,10 +86,10 @@ def from_information(
     )
 
 
-def sandwich(bread: Array, scores: Array, clusters: Array | None = None) -> Array:
+def sandwich(bread: Array, scores: Array, clusters: Array | None = None, corrected: bool = True) -> Array:
     """The robust covariance from each row's score (terms × rows); with clusters, as sandwich's ``vcovCL``."""
     if clusters is not None:
         count = len(np.unique(clusters))
-        scores = np.array([np.bincount(clusters, row) for row in scores]) * np.sqrt(count / (count - 1))
+        scores = np.array([np.bincount(clusters, row) for row in scores]) * np.sqrt(count / (count - corrected))
     pulls = bread @ scores
     return pulls @ pulls.T

@@ -52,7 +52,7 @@ def report_of(script, monkeypatch, tmp_path, *arguments):
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
-        ("clinical_knowledge", "reversed"),
+        ("clinical_knowledge", "may mean no disease"),
         ("expert_in_the_loop", "Chosen inside folds"),
         ("floating_window", "Chosen in training"),
         ("stress_echo", "305 of 364"),

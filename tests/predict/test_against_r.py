@@ -29,7 +29,7 @@ def test_optimism_on_the_samples_of_rms(case):
     samples = [(used.repeat(own), used[own == 0]) for own in counts]
     details = cs.validate(fit, resamples=samples).details()
     for metric, expected in case["expected"]["indices"].items():
-        agree(details.loc[metric, "apparent":"conf_high"], expected, metric, atol=2e-6)
+        agree(details.loc[metric, [*details.columns[:5], "rms_low", "rms_high"]], expected, metric, atol=2e-6)
 
 
 @cases("prediction", "external")

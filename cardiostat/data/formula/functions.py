@@ -218,6 +218,10 @@ def _parallel(strict: np.ufunc, lenient: np.ufunc, site: Site, *values: Value, n
     return continuous(site.text, reduce(lenient, map(defined, values)))
 
 
+def _elsewhere(site: Site, *arguments: Value, **options: Value) -> Value:
+    raise FormulaError(f"'{site.text}' belongs in coxph, table2, survfit, survdiff or incidence_rate.")
+
+
 def _of_one(function: Callable[[Array], Array]) -> Function:
     return lambda site, x: calculate(function, site, x)
 
@@ -238,6 +242,8 @@ FUNCTIONS: dict[str, Function] = {
     "ifelse": _ifelse,
     "is.na": _is_na,
     "c": lambda site, *items: tuple(x for item in items for x in (item if isinstance(item, tuple) else (item,))),
+    "Surv": _elsewhere,
+    "strata": _elsewhere,
     "Pair": lambda site, x, y: (x, y),
     "log": lambda site, x, base=np.e: calculate(lambda v, b: np.log(v) / np.log(b), site, x, base),
     "round": lambda site, x, digits=0.0: calculate(lambda v: np.round(v, int(digits)), site, x),

@@ -193,7 +193,7 @@ def read_formula(source: str, scope: Scope, grouped: bool = False) -> Formula:
     unusable: list[str] = []
     if "." in names_in(right):
         taken = {name for node in (response, *groups) if node is not None for name in names_in(node)}
-        others = [name for name in scope.names.all if name not in taken]
+        others = [name for name in scope.names.all if name not in taken and name not in scope.hidden]
         dot = [Name(name) for name in others if scope.variable(name).kind in ANALYSABLE]
         unusable = [name for name in others if scope.variable(name).kind not in ANALYSABLE]
     expander = _Expander(dot)

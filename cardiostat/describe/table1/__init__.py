@@ -3,7 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Literal, get_args
+from functools import partial
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -12,13 +13,13 @@ from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.progress import progress
 from cardiostat.core.result import DEFAULT_SEED
 from cardiostat.core.words import as_list
-from cardiostat.data.cohort import Data
 from cardiostat.data.column import Column, complete_rows
 from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.syntax import Node
 from cardiostat.data.formula.terms import read_formula
 from cardiostat.data.frames import Names
-from cardiostat.data.scope import Scope, Several
+from cardiostat.data.scope import AnyData, Scope, Several
+from cardiostat.describe.table1 import special
 from cardiostat.describe.table1.result import OVERALL, Display, Table1
 from cardiostat.describe.table1.summary import Groups, Summary, TestName, Wanted, summarise
 from cardiostat.stats import multiplicity
@@ -62,6 +63,11 @@ def _by_variable(option: str, given: Mapping[str, object], shown: Names, scope: 
     return {found: value for name, value in given.items() if (found := shown.find(name))}
 
 
+def _in_each(node: Node, scopes: Sequence[Scope]) -> list[Column]:
+    learnt: dict[Any, Any] = {}
+    return [evaluate(node, scope, learnt) for scope in scopes]
+
+
 def _adjust(summaries: list[Summary], method: multiplicity.Adjustment) -> None:
     raw = [summary.test.p_value if summary.test else math.nan for summary in summaries]
     for summary, adjusted in zip(summaries, multiplicity.p_adjust(raw, method), strict=True):
@@ -70,7 +76,7 @@ def _adjust(summaries: list[Summary], method: multiplicity.Adjustment) -> None:
 
 def table1(
     formula: str,
-    data: Data,
+    data: AnyData,
     *,
     overall: bool = True,
     p_value: bool = True,
@@ -117,7 +123,10 @@ def table1(
         check_count("digits", count, least=0)
     # Asking for a median says that the variable is an amount, however few values it has.
     ranked = [name for name in as_list(nonnormal) if name not in as_list(categorical)]
-    scope = Scope(data, categorical, continuous, amounts=ranked)
+    scope = Scope(data, categorical, continuous, amounts=ranked, special=True)
+    # Imputed data are described from their observed values outward.
+    source, copies = scope.source, [scope, *scope.others] * bool(scope.others)
+    scope = scope.like(source.original) if copies else scope
     parsed = read_formula(formula, scope, grouped=True)
     # "group ~ a + b" means the same as "~ a + b | group".
     by = [node for node in (parsed.response, *parsed.groups) if node is not None]
@@ -137,9 +146,9 @@ def table1(
         column = evaluate(node, scope)
         key, name = column.name.casefold(), node.text if column.name in summaries else column.name
         column = Column(replace(column.variable, name=name), column.values) if name != column.name else column
-        summaries[name] = summarise(
-            column, groups, None if nonnormal is None else key in skewed, chosen.get(key), wanted
-        )
+        own = partial(special.weighted, scope.sampling) if scope.sampling else summarise
+        own = partial(special.imputed, partial(_in_each, node, copies)) if copies else own
+        summaries[name] = own(column, groups, None if nonnormal is None else key in skewed, chosen.get(key), wanted)
         findings += [*column.variable.findings, *(f for summary in summaries[name] for f in summary.findings)]
 
     shown = Names([*summaries, *(column.name for column in grouping)])
@@ -173,6 +182,8 @@ def table1(
         if isinstance(digits, Mapping)
         else {name: digits for name in summaries if digits is not None},
         percent_digits=percent_digits,
+        design=source.description if scope.sampling else "",
+        imputation=source.methods() if copies else "",
         sections={
             title: list(_by_variable("sections", dict.fromkeys(as_list(names)), listed, scope))
             for title, names in (sections or {}).items()

@@ -16,7 +16,7 @@ from cardiostat.core.numbers import NO_VALUE, Count, Number, Percent, PValue, de
 from cardiostat.core.result import Result
 from cardiostat.core.style import phrase
 from cardiostat.core.table import Cell, Header, Row, Table, cell, header
-from cardiostat.core.words import join
+from cardiostat.core.words import join, sentence_case
 from cardiostat.data.variable import Variable
 from cardiostat.describe.table1.guards import MISSING, VariableGuards, header_guard
 from cardiostat.describe.table1.summary import SKEWED, Summary
@@ -44,6 +44,8 @@ class Display:
     digits: dict[str, int]
     percent_digits: int
     sections: dict[str, list[str]]
+    design: str = ""
+    imputation: str = ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,8 +67,9 @@ class Table1(Result):
 
     def _percents(self, summary: Summary) -> Array:
         assert summary.counts is not None
+        counts = summary.counts if summary.weighted is None else summary.weighted
         with np.errstate(invalid="ignore"):
-            return 100 * summary.counts / (summary.counts[:, :1] if self.display.percent == "row" else summary.n)
+            return 100 * counts / (counts[:, :1] if self.display.percent == "row" else counts.sum(axis=0))
 
     def _comparisons(self, summary: Summary) -> list[tuple[str, float, str | None]]:
         def tested(test: Estimate | None) -> tuple[float, str | None]:
@@ -121,6 +124,14 @@ class Table1(Result):
         }
         return join((form for form, used in forms.items() if used), last="or")
 
+    def topics(self) -> tuple[str, ...]:
+        return (*self.covers, *["weights"] * bool(self.display.design), *["imputation"] * bool(self.display.imputation))
+
+    def _source(self) -> str:
+        if self.display.design:
+            return f"Patients are {self.display.design}. N and n count patients; all else is weighted."
+        return self.display.imputation and f"{self.display.imputation} Values are means over the copies."
+
     def methods(self) -> str:
         each, display = self._each(), self.display
         text = [f"Characteristics are given as {self._forms()}, among patients with a known value."]
@@ -136,7 +147,7 @@ class Table1(Result):
             text.append(
                 "Balance is given as the absolute standardised mean difference (Yang and Dalton's for categories)."
             )
-        return " ".join(text)
+        return " ".join((*text, self._source())).strip()
 
     def _headers(self) -> list[Header]:
         display, headers = self.display, [header("Characteristic", align="left")]
@@ -163,7 +174,7 @@ class Table1(Result):
             notes = {
                 "p_adjusted": f"Adjusted by the {method} method.",
                 "p_trend": f"Trend by {method}.",
-                "p_value": f"{method}.",
+                "p_value": f"{sentence_case(str(method))}.",
             }
             note = reason if math.isnan(value) else notes.get(stat)
             cells.append(cell(Number(value, 3) if stat == "smd" else PValue(value), note=note, guard=guards.comparison))
@@ -244,7 +255,8 @@ class Table1(Result):
                 yield from (row(level, blocks, level) for level, blocks in by_level.items())
         if self.display.missing and any(summary.missing[0] for summary in summaries):
             gaps = [[cell(Count(s.missing[i]), guard=partial(g.count, MISSING, i)) for i in places] for s, g in guarded]
-            yield row("Missing, n", gaps, "(missing)")
+            imputed = self.display.imputation and summaries[0].n[0] == self.sizes[0].sum()
+            yield row("Imputed, n" if imputed else "Missing, n", gaps, "(missing)")
 
     def plot(self) -> "Figure":
         """Each variable's SMD, largest first. The line at 0.1 is the usual limit of negligible imbalance."""
@@ -279,10 +291,10 @@ class Table1(Result):
             rows.append(Row((cell(title),), heading=True, key=(title,)))
             rows += [row for name in names for row in self._variable_rows(by_name[name], 1)]
 
-        each, note = self._each(), f"Values are {self._forms()}."
-        if any("median" in summary.stats for summary in each):
+        each, note = self._each(), f"Values are {self._forms()}. {self._source()}".strip()
+        if any("median" in summary.stats for summary in each) and not self.display.design:
             note += " Quartiles are R's type 7."
-        if any(summary.missing[0] for summary in each):
+        if any(summary.missing[0] for summary in each) and not self.display.imputation:
             note += " Missing values enter no percentage or test."
         if self.display.smd:
             note += " SMD, absolute standardised mean difference"

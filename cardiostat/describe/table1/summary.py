@@ -49,6 +49,7 @@ class Summary:
     missing: Array
     stats: dict[str, Array] = field(default_factory=dict)
     counts: Array | None = None
+    weighted: Array | None = None  # the counts' weights, under a design
     whole_numbers: bool = False
     test: Estimate | None = None
     trend: Estimate | None = None

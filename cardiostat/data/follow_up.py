@@ -1,0 +1,73 @@
+"""The left side of a formula for time to an event."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cardiostat.core.errors import DataError, FormulaError
+from cardiostat.core.words import plural
+from cardiostat.data.column import Column, factor
+from cardiostat.data.formula.evaluate import evaluate
+from cardiostat.data.formula.syntax import Call, Node, names_in
+from cardiostat.data.formula.terms import Formula
+from cardiostat.data.formula.values import defined
+from cardiostat.data.outcome import Outcome, as_outcome
+from cardiostat.data.scope import Scope
+from cardiostat.data.variable import EVENT_WORDS
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    time: Column
+    outcome: Outcome
+    status: Node
+
+    def statement(self) -> str:
+        return (
+            f"The event is {self.outcome.name} = {self.outcome.event}, at the time {self.time.name}; others are "
+            "censored."
+        )
+
+
+def is_follow_up(formula: Formula) -> bool:
+    return isinstance(formula.response, Call) and formula.response.function == "Surv"
+
+
+def read_follow_up(formula: Formula, scope: Scope, event: object) -> FollowUp:
+    response = formula.response
+    if not (
+        isinstance(response, Call) and is_follow_up(formula) and len(response.arguments) + len(response.keywords) == 2
+    ):
+        raise FormulaError(f"'{formula.text}' must begin with Surv(time, status), which takes just those two.")
+    if repeated := set(names_in(response)) & {name for node in formula.factors for name in names_in(node)}:
+        raise FormulaError(f"'{repeated.pop()}' is both the outcome and a predictor. Take it out of the predictors.")
+    first, second = (
+        *response.arguments,
+        *(node for _, node in sorted(response.keywords, key=lambda k: k[0] != "time")),
+    )
+    time, status = evaluate(first, scope), evaluate(second, scope)
+    values = defined(time)
+    if (negative := values < 0).any():
+        raise DataError(f"'{time.name}' is negative in {plural(negative.sum(), 'row')}. Correct or exclude them.")
+    known = (
+        status.observed()[0].levels
+        if status.is_factor
+        else [f"{x:g}" for x in np.unique(status.values[~status.missing()])[:2]]
+    )
+    if len(known) == 1 and known[0].casefold() in (EVENT_WORDS if event is None else {str(event).casefold()}):
+        outcome = Outcome(factor(status.name, np.where(status.missing(), -1, 1), ("censored", known[0])))
+    else:
+        outcome = as_outcome(status, event)
+    entry = time.variable.updated(kind="continuous", levels=(), reference=None, event=None)
+    return FollowUp(Column(entry, values), outcome, second)
+
+
+def split_strata(formula: Formula) -> tuple[Formula, list[Node]]:
+    """The formula without its ``strata(...)`` terms, and what stood in them."""
+    marked = [node for node in formula.factors if isinstance(node, Call) and node.function == "strata"]
+    if any(len(term) > 1 and set(term) & set(marked) for term in formula.terms):
+        raise FormulaError("strata() cannot be part of an interaction. Add it with +.")
+    layers = [node for call in marked for node in call.arguments]
+    # A dot would take in the stratifying column again, as a term with no estimate.
+    terms = tuple(term for term in formula.terms if term[0] not in marked and (len(term) > 1 or term[0] not in layers))
+    return replace(formula, terms=terms), layers

@@ -1,0 +1,97 @@
+import numpy as np
+import pandas as pd
+import pytest
+from r_values import agree, cases, cohort, run
+from statsmodels.duration.hazard_regression import PHReg
+
+import cardiostat as cs
+
+FORMULA = "Surv(days, died) ~ age + smoker + site"
+
+
+@cases("special", "coxph")
+def test_cox_against_r(case):
+    fit, expected = run(case), dict(case["expected"])
+    if "zph" in expected:
+        agree(cs.cox_zph(fit).tidy()["statistic"].sort_values(), sorted(expected.pop("zph")), atol=1e-8)
+        agree(fit.glance()[["log_lik", "bic"]], [expected.pop("log_lik"), expected.pop("bic")])
+    for column, values in expected.items():
+        agree(fit.tidy()[column], values, column)
+
+
+@cases("special", "survfit")
+def test_kaplan_meier_against_r(case):
+    result, expected = run(case), dict(case["expected"])
+    agree(result.medians().T, expected.pop("medians"))
+    agree(result.glance()["statistic"], expected.pop("statistic") or "NA")
+    for column, values in expected.items():
+        agree(result.tidy().query("n_event > 0")[column], values, column)
+
+
+@cases("special", "survdiff")
+def test_stratified_log_rank_against_r(case):
+    agree(run(case).statistic, case["expected"])
+
+
+@cases("special", "incidence_rate")
+def test_rates_against_r(case):
+    agree(run(case).tidy()[["estimate", "conf_low", "conf_high"]], case["expected"])
+
+
+def test_cox_against_statsmodels():
+    d = cohort("survey").data
+    peer = PHReg(d["days"], d[["age", "smoker"]], d["died"], strata=d["region"].astype(object), ties="efron").fit()
+    ours = cs.coxph("Surv(days, died) ~ age + smoker", d, strata="region").tidy()
+    np.testing.assert_allclose(ours[["estimate", "std_error"]].T, [peer.params, peer.bse], rtol=1e-6)
+
+
+def test_table_2_and_subgroups_give_hazard_ratios():
+    d = cohort("survey")
+    t2, adjusted = cs.table2(FORMULA, d, per={"age": 10}), cs.coxph(FORMULA, d).tidy(exponentiate=True)["estimate"]
+    assert t2.tidy().query("variable == 'age' and model == 'adjusted'")["estimate"].item() == pytest.approx(
+        adjusted[0] ** 10
+    )
+    assert t2.inline("smoker").startswith("HR ")
+    treated = cs.coxph("Surv(days, died) ~ smoker", d.exclude('arm == "control"')).tidy(exponentiate=True)["estimate"][
+        0
+    ]
+    assert cs.subgroups("Surv(days, died) ~ smoker", d, by="arm").tidy()["estimate"].iloc[-1] == pytest.approx(treated)
+
+
+def test_row_order_and_units_change_nothing():
+    d = cohort("survey").data
+    other = d.sample(frac=1, random_state=1).assign(
+        days=lambda x: x["days"] / 365.25, age=lambda x: x["age"] * 1e6 + 1e9
+    )
+    np.testing.assert_allclose(*(cs.coxph(FORMULA, own).tidy()["p_value"] for own in (d, other)), rtol=1e-6)
+
+
+def test_a_level_without_events_has_no_estimate():
+    d = cohort("survey").derive(died='ifelse(site == "west", 0, died)')
+    fit = cs.coxph(FORMULA, d)
+    assert fit.tidy()["estimate"].isna().tolist() == [False, False, False, True]
+    assert "separation" in [finding.code for finding in fit.findings]
+
+
+def test_crossing_hazards_are_reported(rng):
+    arm = rng.integers(0, 2, 400)
+    d = pd.DataFrame({"arm": arm, "t": rng.weibull(np.where(arm, 0.7, 2.0)), "died": 1})
+    assert "non-proportional" in [finding.code for finding in cs.table2("Surv(t, died) ~ arm", d).findings]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda d: cs.coxph("died ~ age", d), "must begin with Surv"),
+        (lambda d: cs.glm(FORMULA, d), "needs cs.coxph"),
+        (lambda d: cs.coxph("Surv(days - 5, died) ~ age", d), "negative"),
+        (lambda d: cs.coxph("Surv(days, died + 1) ~ age", d), "either could be the event"),
+        (lambda d: cs.table2(FORMULA, d, measure="RR"), "hazard ratios"),
+        (lambda d: cs.survfit("Surv(days, died) ~ age", d), "makes no groups"),
+        (lambda d: cs.rank_features(FORMULA, d), "belongs in coxph"),
+        (lambda d: cs.validate(cs.coxph(FORMULA, d)), "cannot honour"),
+    ],
+)
+def test_mistakes(call, message):
+    with pytest.raises(cs.CardiostatError, match=message):
+        call(cohort("survey"))
