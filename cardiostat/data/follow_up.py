@@ -41,10 +41,8 @@ def read_follow_up(formula: Formula, scope: Scope, event: object) -> FollowUp:
         raise FormulaError(f"'{formula.text}' must begin with Surv(time, status), which takes just those two.")
     if repeated := set(names_in(response)) & {name for node in formula.factors for name in names_in(node)}:
         raise FormulaError(f"'{repeated.pop()}' is both the outcome and a predictor. Take it out of the predictors.")
-    first, second = (
-        *response.arguments,
-        *(node for _, node in sorted(response.keywords, key=lambda k: k[0] != "time")),
-    )
+    named = [node for _, node in sorted(response.keywords, key=lambda pair: pair[0] != "time")]
+    first, second = list(response.arguments) + named
     time, status = evaluate(first, scope), evaluate(second, scope)
     values = defined(time)
     if (negative := values < 0).any():

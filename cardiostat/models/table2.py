@@ -183,8 +183,13 @@ def table2(
         describe(study, shown) + explanation + conditional_note((*terms, *tied)) * (shown == study.method.measure)
     )
     plain = set(sets) <= {"crude", "adjusted"}
-    caption = f"{shown.name}s for {study.subject}"
-    caption = sentence_case(f"{join(sets)} {caption}" if plain else f"{caption}, under successive adjustment")
+    weighted = "weighted " * bool(study.method.design)
+    caption = f"{weighted}{shown.name}s for {study.subject}"
+    caption = sentence_case(
+        f"{join(sets)} {caption}".removeprefix("crude " * (bool(weighted) and len(sets) == 1))
+        if plain
+        else f"{caption}, under successive adjustment"
+    )
     return EffectTable(
         tuple(rows.values()),
         tuple(sets),

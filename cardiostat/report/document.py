@@ -147,7 +147,7 @@ class _Ledger:
         texts = list(dict.fromkeys(account.methods for _, account in self.accounts))
         events = {s for text in texts for s in _SENTENCE_END.split(text) if s.startswith("The event is ")}
         shared = events.pop() if len(events) == 1 else ""
-        for text in texts:
+        for text in (own for own in texts if not any(own != other and own in other for other in texts)):
             yield self.text(" ".join(s for s in _SENTENCE_END.split(text) if s != shared))
         loaded = {name: sys.modules[module] for module, name in _LIBRARIES.items() if module in sys.modules}
         versions = ", ".join(f"{name} {getattr(own, '__version__', '')}".strip() for name, own in loaded.items())

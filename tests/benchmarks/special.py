@@ -21,7 +21,9 @@ for rows in (1_000, 20_000, 300_000):
         compare("the same", lambda d=d, f=formula: cs.coxph(f, d).tidy(), peer.fit, "statsmodels")
 d = logistic_cohort(100_000, 10).assign(w=np.arange(100_000) % 7 + 1.5, psu=np.arange(100_000) % 500)
 in_r = r_seconds(
-    d, "library(survey)", "svyglm(y ~ . - w - psu, svydesign(~psu, weights = ~w, data = d), family = quasibinomial)"
+    d,
+    "library(survey)",
+    "svyglm(reformulate(names(d)[1:10], 'y'), svydesign(~psu, weights = ~w, data = d), family = quasibinomial)",
 )
 compare(
     "weighted glm, 100,000 × 10",
