@@ -36,6 +36,11 @@ def published_tests():
 
 def cohort(options):
     """The patients, their outcome and predictors, the name of their sex, and what marks prior disease."""
+    if options.notes:
+        d = cs.extract_text(cs.read_data(options.notes).data[["note"]], "note").exclude(
+            "is.na(result)", reason="No result"
+        )
+        return d, "result", [name for name in d.data if name not in ("note", "result")], "sex", 'prior_cad == "yes"'
     if options.data:
         names = "age gender baseEF basebp bhr chestpain restwma hxofHT hxofDM hxofCig hxofMI hxofPTCA hxofCABG ecg"
         return (
@@ -89,4 +94,4 @@ def analyse(options):
 
 
 if __name__ == "__main__":
-    run(analyse, data="stress-echo.csv")
+    run(analyse, data="stress-echo.csv", notes="a file whose column 'note' holds the text of reports")

@@ -54,6 +54,11 @@ from .describe.ranking import rank_features as rank_features
 from .describe.roc import roc as roc, roc_test as roc_test
 from .describe.survival import incidence_rate as incidence_rate, survdiff as survdiff, survfit as survfit
 from .describe.table1 import table1 as table1
+from .extract.images.features import extract_images as extract_images
+from .extract.images.frames import read_frames as read_frames
+from .extract.images.segmenter import train_segmenter as train_segmenter
+from .extract.images.simulation import simulate_echo as simulate_echo
+from .extract.notes import extract_text as extract_text, text_matches as text_matches
 from .models.checks import check_model as check_model
 from .models.cox import cox_zph as cox_zph, coxph as coxph
 from .models.e_value import e_value as e_value

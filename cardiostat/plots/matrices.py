@@ -81,3 +81,17 @@ def confusion_plot(models: Mapping[str, Array], levels: Sequence[str], outcome: 
             ink = "white" if shares[row, column] > 0.6 else "black"
             axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=ink)
     return figure
+
+
+@styled
+def overlay_plot(examples: Sequence[tuple[Array, Array, Array, float]], caption: str) -> Figure:
+    """Each has a frame, its given mask, its predicted mask, and its patient's Dice."""
+    figure, each = panels(len(examples), caption, height=2.3)
+    for axes, (frame, given, predicted, dice) in zip(each, examples, strict=True):
+        axes.imshow(frame, cmap="gray", vmin=0, vmax=1)
+        for mask, ink, dashes in ((predicted, COLOURS[4], "-"), (given, COLOURS[5], "--")):
+            if mask.any() and not mask.all():
+                axes.contour(mask, [0.5], colors=ink, linestyles=dashes, linewidths=1.0)
+        axes.set_title(f"Dice {round_half_up(dice, 3)}")
+        axes.set_axis_off()
+    return figure

@@ -1,6 +1,6 @@
 """A recipe: a formula, and the steps that prepare its predictors inside each training fold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import filter as matching
 from functools import partial
@@ -28,6 +28,7 @@ from cardiostat.predict.steps.impute import DropMissing, Impute
 from cardiostat.predict.steps.outliers import Outliers
 from cardiostat.predict.steps.pca import Pca
 from cardiostat.predict.steps.redundancy import Redundancy
+from cardiostat.predict.steps.remove import Remove
 from cardiostat.predict.steps.scale import Log, Scale
 from cardiostat.predict.steps.terms import Levels, Terms, asks_for_gaps, is_bare, term_name
 from cardiostat.stats.outliers import check_rule
@@ -69,6 +70,22 @@ class Recipe:
 
     def _then(self, step: Step, variables: Several = None) -> "Recipe":
         return replace(self, steps=(*self.steps, replace(step, variables=tuple(as_list(variables)))))
+
+    def step_rm(self, variables: str | Iterable[str]) -> "Recipe":
+        """Leave out variables, where a formula cannot list them.
+
+        >>> recipe("cad ~ .").step_rm("resnet_*").describe()
+        'leaving out resnet_*'
+        """
+        return self._then(Remove(others=False), as_list(variables) or [""])
+
+    def step_keep(self, variables: str | Iterable[str]) -> "Recipe":
+        """Leave out all variables but these.
+
+        >>> recipe("cad ~ .").step_keep(["lv_*", "age"]).describe()
+        'keeping only lv_* and age'
+        """
+        return self._then(Remove(others=True), as_list(variables) or [""])
 
     def step_impute(
         self,

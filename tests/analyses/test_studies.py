@@ -75,3 +75,21 @@ def test_a_script_runs(script, expected, monkeypatch, tmp_path):
 )
 def test_a_script_takes_its_stand_in(script, data, expected, monkeypatch, tmp_path):
     assert expected in report_of(script, monkeypatch, tmp_path, "--data", str(SHARED / "data" / data))
+
+
+@pytest.mark.imaging
+def test_fusion_with_a_folder_of_images(monkeypatch, tmp_path):
+    cs.simulate_echo(tmp_path, dict.fromkeys(range(30), 0.3), frames=1)
+    pd.DataFrame({"mrn": range(30), "ill": [0, 1] * 15, "age": [50.5, 61, 47] * 10}).to_csv(
+        tmp_path / "d.csv", index=False
+    )
+    given = {
+        "data": tmp_path / "d.csv",
+        "images": tmp_path / "images",
+        "masks": tmp_path / "masks",
+        "id": "mrn",
+        "outcome": "ill",
+    }
+    assert "fused: Support" in report_of(
+        "image_fusion", monkeypatch, tmp_path, *(f"--{k}={v}" for k, v in given.items())
+    )

@@ -14,6 +14,7 @@ RECIPES = {
     "terms": cs.recipe("y ~ ns(a, 3) + scale(b) * group + cut(c, 3) + I(d > median(d)) + is.na(a)"),
     **{f"impute {how}": BASE.step_impute(how) for how in ("median", "mean", "regression")},
     "drop missing": BASE.step_impute(max_missing=0.12),
+    "remove": BASE.step_rm("d").step_keep("[a-c]"),
     "dummy": BASE.step_dummy(),
     "one-hot": BASE.step_dummy(one_hot=True).step_corr(0.3),
     "normalize": BASE.step_normalize(),

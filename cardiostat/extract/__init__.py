@@ -1,0 +1,1 @@
+"""Sources that are no table yet, turned into a cohort's columns."""

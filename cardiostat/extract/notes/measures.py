@@ -1,0 +1,75 @@
+"""Sex, age and weight in a clause about the patient."""
+
+import re
+from collections.abc import Iterator
+
+from cardiostat.extract.notes.context import pattern
+
+POUND, STONE = 0.45359237, 6.35029318
+PLAUSIBLE_KG, OLDEST = (25, 400), 115
+_TENS = {"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "seventy": 70, "eighty": 80, "ninety": 90}
+_ONES = dict(zip(("one", "two", "three", "four", "five", "six", "seven", "eight", "nine"), range(1, 10), strict=True))
+_YEARS = rf"\d{{1,3}}|(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_ONES)}))?"
+_AGE = pattern(
+    rf"(?<![.,]\d)(?P<a>{_YEARS})[- ]?(?:(?:years?|yrs?|y)[- ](?:old|of age)|y[/.]?o\.?[mf]?|(?:years?"
+    r"|yrs?|y)(?=,? ?(?:male|female|man|woman|[mf])\b))"
+    r"|(?<!at )(?<!since )(?<!from )(?<!the )(?<!of )(?<!before )(?<!under )aged?(?:/(?:sex"
+    rf"|gender))?(?: ?\(\w+\))?(?: is)? ?[:=,-]? ?(?P<b>{_YEARS})(?:y|yrs?)?"
+    r"|(?P<c>\d\d)(?-i: ?/? ?[MF])|(?:male|female|man|woman|gentleman|lady|(?-i:[MF]))(?:,| of| ?/"
+    r"| ?\()? ?(?P<d>\d\d)(?:y|yrs?)?(?![.,]\d| ?(?:kg|kilo|lb|st|cm|%|pack))"
+    r"|^\W*(?:s?he|(?:the )?patient) is (?P<e>\d\d)(?![.,]\d| ?(?:kg|kilo|lb|st|cm|%))|(?-i:M(?:r|rs"
+    r"|s)\.? [A-Z]\w*),? (?:is )?\(?(?P<f>\d\d)"
+)
+_EVENT_AGE = re.compile(
+    r"(?:\b(?:at|when|since|diagnosed|quit|stopped|mi|infarction|cabg|pci)\b\W+(?:\w+\W+){0,1})$", re.IGNORECASE
+)
+_SEX = re.compile(
+    r"\b(?:(?P<male>male|man|gentleman|gent|mr)|(?P<female>female|woman|lady|mrs|miss|(?-i:Ms)))\b"
+    r"|(?:\b(?:sex|gender)\W{1,3}|\b\d\d ?(?:y[/.]?o\.?|y|yrs?)?[ ,/]{0,2}"
+    r"|^\W*(?=[MF][ ,/]+\d\d\b))(?-i:(?P<letter>[MF]))\b"
+    r"|\b(?:sex|gender)\W{1,3}(?P<small>[mf])\b",
+    re.IGNORECASE,
+)
+_PRONOUNS = pattern("(?P<male>he|his|him)|she|her")
+_NUMBER = r"\d{1,3}(?:[.,]\d{1,2})?"
+_WEIGHT = pattern(
+    rf"(?<![.,])(?:(?P<stone>{_NUMBER}) ?(?:st|stones?)(?:,? ?(?P<more>\d\d?)(?: ?(?:lbs?|pounds?))?)?"
+    rf"|(?P<kg>{_NUMBER})[ -]?(?:kgs?|kilo(?:gram(?:me)?)?s?)(?! ?/ ?m)|(?P<lb>{_NUMBER})[ -]?(?:lbs?|pounds?))"
+    rf"|(?:weight|wt)\W{{1,3}}(?:in )?(?:(?P<unit>kg)|lbs?)\W{{1,4}}(?P<bare>{_NUMBER})"
+)
+_NO_WEIGHT = pattern(
+    r"(?:lost|lose|loss|gain(?:ed)?|down|up|target|goal|ideal|lift\w*|previously|was|from)(?: \w+)?\W*$"
+)
+
+
+def sex(text: str) -> Iterator[tuple[str, str, bool]]:
+    """The value, its words, and whether it is only a hint."""
+    for found in _SEX.finditer(text):
+        male = found["male"] or (found["letter"] or found["small"] or "").lower() == "m"
+        yield "male" if male else "female", found[0], False
+    yield from (("male" if found["male"] else "female", found[0], True) for found in _PRONOUNS.finditer(text))
+
+
+def age(text: str) -> Iterator[tuple[float, str]]:
+    for found in _AGE.finditer(text):
+        said = found[str(found.lastgroup)].lower()
+        years = int(said) if said.isdigit() else sum((_TENS | _ONES)[word] for word in re.split("[- ]", said))
+        if years <= OLDEST and not _EVENT_AGE.search(text[max(found.start() - 30, 0) : found.start()]):
+            yield float(years), found[0]
+
+
+def weight(text: str) -> Iterator[tuple[float, str]]:
+    """In kilograms. A number with no unit is not guessed at."""
+    for found in _WEIGHT.finditer(text):
+        own = {key: float(x.replace(",", ".")) if x and key != "unit" else 0.0 for key, x in found.groupdict().items()}
+        kg = (
+            own["kg"]
+            + STONE * own["stone"]
+            + POUND * (own["lb"] + own["more"])
+            + own["bare"] * (1 if found["unit"] else POUND)
+        )
+        before = text[max(found.start() - 30, 0) : found.start()]
+        if PLAUSIBLE_KG[0] <= kg <= PLAUSIBLE_KG[1] and not (
+            _NO_WEIGHT.search(before) and "weight was" not in before.lower()
+        ):
+            yield kg, found[0]
