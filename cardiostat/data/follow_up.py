@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError, FormulaError
 from cardiostat.core.words import plural
 from cardiostat.data.column import Column, factor
@@ -13,7 +14,9 @@ from cardiostat.data.formula.terms import Formula
 from cardiostat.data.formula.values import defined
 from cardiostat.data.outcome import Outcome, as_outcome
 from cardiostat.data.scope import Scope
-from cardiostat.data.variable import EVENT_WORDS
+from cardiostat.data.variable import EVENT_WORDS, NO_EVENT_WORDS
+
+SAME_TIME = 1.5e-8  # as a share of the mean time
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,15 @@ class FollowUp:
 
 def is_follow_up(formula: Formula) -> bool:
     return isinstance(formula.response, Call) and formula.response.function == "Surv"
+
+
+def _tied(times: Array) -> Array:
+    """Times that differ by rounding alone, as exit less entry often does, made equal as by R's ``aeqSurv``."""
+    distinct = np.unique(times[~np.isnan(times)])
+    if len(distinct) < 2 or (apart := np.diff(distinct) > SAME_TIME * distinct.mean()).all():
+        return times
+    firsts = distinct[np.append(True, apart)]
+    return np.where(np.isnan(times), np.nan, firsts[np.searchsorted(firsts, times, "right") - 1])
 
 
 def read_follow_up(formula: Formula, scope: Scope, event: object) -> FollowUp:
@@ -54,10 +66,15 @@ def read_follow_up(formula: Formula, scope: Scope, event: object) -> FollowUp:
     )
     if len(known) == 1 and known[0].casefold() in (EVENT_WORDS if event is None else {str(event).casefold()}):
         outcome = Outcome(factor(status.name, np.where(status.missing(), -1, 1), ("censored", known[0])))
+    elif len(known) == 1 and event is None and known[0].casefold() in NO_EVENT_WORDS:
+        opposite = {"0": "1", "false": "True", "no": "yes", "negative": "positive", "absent": "present"}
+        outcome = Outcome(
+            factor(status.name, np.where(status.missing(), -1, 0), (known[0], opposite[known[0].casefold()]))
+        )
     else:
         outcome = as_outcome(status, event)
     entry = time.variable.updated(kind="continuous", levels=(), reference=None, event=None)
-    return FollowUp(Column(entry, values), outcome, second)
+    return FollowUp(Column(entry, _tied(values)), outcome, second)
 
 
 def split_strata(formula: Formula) -> tuple[Formula, list[Node]]:

@@ -164,7 +164,7 @@ class Survival(Result):
             found = curve.iloc[np.maximum(np.searchsorted(curve["time"], points, "right") - 1, 0), 3:].reset_index(
                 drop=True
             )
-            found[(points > own.max()) & (found["estimate"] > 0)] = np.nan
+            found[np.isnan(points) | (points > own.max()) & (found["estimate"] > 0)] = np.nan
             left = len(own) - np.searchsorted(np.sort(own), points)
             frames.append(pd.DataFrame({"group": label, "time": points, "n_risk": left}).join(found))
         return pd.concat(frames, ignore_index=True)

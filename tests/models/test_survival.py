@@ -95,3 +95,24 @@ def test_crossing_hazards_are_reported(rng):
 def test_mistakes(call, message):
     with pytest.raises(cs.CardiostatError, match=message):
         call(cohort("survey"))
+
+
+def test_times_that_differ_by_rounding_are_tied():
+    d = {"t": [0.1 + 0.2, 0.3, 0.5, 0.7], "s": [1, 0, 1, 0]}
+    agree(cs.survfit("Surv(t, s) ~ 1", d).at([0.4, 0.6])["estimate"], [0.75, 0.375])  # R's survfit
+    d = cohort("survey").data
+    entry = np.random.default_rng(1).uniform(40, 80, len(d))
+    years = d.assign(years=(entry + d["days"] / 365.25) - entry)
+    fits = cs.coxph("Surv(years, died) ~ sbp", years), cs.coxph("Surv(days, died) ~ sbp", d)
+    agree(*(fit.tidy()["estimate"] for fit in fits))
+
+
+def test_follow_up_without_events():
+    d = {"t": [2.5, 4.5, 3.0], "s": [0, 0, 0], "x": [1.5, 0.5, 2.5]}
+    rate = cs.incidence_rate("Surv(t, s) ~ 1", d, per=1).tidy()
+    agree(rate[["estimate", "conf_low", "conf_high"]], [0, 0, -np.log(0.025) / 10])
+    curve = cs.survfit("Surv(t, s) ~ 1", d)
+    assert "Not reached" in repr(curve)
+    agree(curve.at([4, np.nan])["estimate"], [1, np.nan])
+    with pytest.raises(cs.DataError, match="has the event"):
+        cs.coxph("Surv(t, s) ~ x", d)
