@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from scipy import special
+from scipy.sparse.csgraph import connected_components
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.disclosure import Tally
@@ -24,6 +25,7 @@ from cardiostat.core.words import join
 from cardiostat.data.cohort import Data
 from cardiostat.data.follow_up import FollowUp, read_follow_up, split_strata
 from cardiostat.data.formula.evaluate import evaluate
+from cardiostat.data.formula.syntax import Name
 from cardiostat.data.formula.terms import read_formula
 from cardiostat.data.scope import Scope
 from cardiostat.describe.inference import Inference
@@ -50,10 +52,14 @@ class _Followed:
     strata: Array | None
     by: str
     findings: tuple[Finding, ...]
+    within: str = ""  # what makes the strata
 
     @property
     def subject(self) -> str:
         return self.follow_up.outcome.column.variable.running_title + f" by {self.by}" * bool(self.by)
+
+    def stratification(self) -> str:
+        return f" The test was stratified by {self.within}." * bool(self.within)
 
     def each(self) -> dict[str, tuple[Array, Array]]:
         return {x: (self.times[own], self.events[own]) for k, x in enumerate(self.labels) for own in [self.groups == k]}
@@ -62,13 +68,16 @@ class _Followed:
         return Tally(tuple(np.bincount(2 * self.groups + self.events)))
 
 
-def _read(formula: str, data: Data, event: object) -> _Followed:
+def _read(formula: str, data: Data, event: object, tested: bool = True) -> _Followed:
     scope = Scope(data)
     parsed, layers = split_strata(read_formula(formula, scope))
     follow_up, nodes = read_follow_up(parsed, scope, event), parsed.single_terms("A survival curve")
-    others = (evaluate(node, scope) for node in (*nodes, *layers))
+    if not (tested and nodes):  # with no test to stratify, strata are groups, as in R's survfit
+        nodes, layers = [*nodes, *layers], []
+    others = [evaluate(node, scope) for node in nodes]
+    others += [scope.labels(node.text) if isinstance(node, Name) else evaluate(node, scope) for node in layers]
     (time, status, *columns), findings = complete(follow_up.time, follow_up.outcome.column, *others)
-    if wrong := [column.name for column in columns if not column.is_factor]:
+    if wrong := [column.name for column in columns[: len(nodes)] if not column.is_factor]:
         raise DataError(f"'{wrong[0]}' is continuous, so it makes no groups. Band it with cut(), or use coxph.")
     groups, labels, strata = np.zeros(len(time.values), int), [""], np.zeros(len(time.values), int)
     for column in columns[: len(nodes)]:
@@ -78,7 +87,7 @@ def _read(formula: str, data: Data, event: object) -> _Followed:
             for k in kept
         ]
     for column in columns[len(nodes) :]:
-        strata = pd.factorize(strata * len(column.levels) + column.values)[0]
+        strata = pd.factorize(strata * len(strata) + pd.factorize(column.values)[0])[0]
     if len(labels) > MOST_GROUPS:
         raise DataError(f"That makes {len(labels):,} groups, and the limit is {MOST_GROUPS}. Merge some.")
     by, named = join(c.variable.running_title for c in columns[: len(nodes)]), [label or "Overall" for label in labels]
@@ -91,6 +100,7 @@ def _read(formula: str, data: Data, event: object) -> _Followed:
         strata if layers else None,
         by,
         (*scope.cohort.findings, *findings),
+        join(node.text for node in layers),
     )
 
 
@@ -98,18 +108,23 @@ def _log_rank(rows: _Followed) -> Estimate:
     from statsmodels.duration.survfunc import survdiff
 
     name = "stratified " * (rows.strata is not None) + "log-rank test"
-    # A group that has left before the first event is compared with nobody.
-    present = np.unique(rows.groups[rows.times >= rows.times[rows.events == 1].min(initial=math.inf)])
-    if len(present) < 2:
-        return Estimate(name)
-    own = np.isin(rows.groups, present)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            strata = None if rows.strata is None else rows.strata[own]
-            statistic = float(survdiff(rows.times[own], rows.events[own], rows.groups[own], strata=strata)[0])
-    except np.linalg.LinAlgError:
-        return Estimate(name)
-    return Estimate(name, statistic=statistic, df=len(present) - 1, p_value=special.chdtrc(len(present) - 1, statistic))
+    strata = np.zeros(len(rows.times), int) if rows.strata is None else rows.strata
+    first = np.full(strata.max() + 1, math.inf)
+    np.minimum.at(first, strata, np.where(rows.events == 1, rows.times, math.inf))
+    # Only groups that are at risk together at an event are compared, so each linked set of them has a test of its own.
+    at_risk, meet = rows.times >= first[strata], np.zeros((len(first), len(rows.labels)))
+    meet[strata[at_risk], rows.groups[at_risk]] = 1
+    sets, statistic, df = connected_components(meet.T @ meet)[1], 0.0, 0
+    for linked in np.flatnonzero(np.bincount(sets) > 1):
+        own = at_risk & (sets[rows.groups] == linked)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                layers = None if rows.strata is None else strata[own]
+                statistic += float(survdiff(rows.times[own], rows.events[own], rows.groups[own], strata=layers)[0])
+        except np.linalg.LinAlgError:
+            return Estimate(name)
+        df += int((sets == linked).sum()) - 1
+    return Estimate(name, statistic=statistic, df=df, p_value=special.chdtrc(df, statistic)) if df else Estimate(name)
 
 
 def _curve(times: Array, events: Array, z: float) -> pd.DataFrame:
@@ -191,7 +206,8 @@ class Survival(Result):
         )
 
     def methods(self) -> str:
-        compared = f" Groups were compared by the {self._test.method}." * (len(self.rows.labels) > 1)
+        compared = f" Groups were compared by the {self._test.method}.{self.rows.stratification()}"
+        compared *= len(self.rows.labels) > 1
         return (
             f"Survival was estimated by Kaplan and Meier's method, with Greenwood's {level_percent(self.conf_level)} "
             f"limits on the log scale.{compared} {self.rows.follow_up.statement()}"
@@ -239,7 +255,7 @@ class Survival(Result):
             x: (c.iloc[:, [0, 3, 4, 5]].to_numpy().T, at_risk.get_group(x).to_numpy()) for x, c in self._curves.items()
         }
         labels = self.rows.follow_up.time.variable.title_with_unit, "Cumulative incidence" if cumulative else "Survival"
-        test = phrase("Log-rank ", PValue(self._test.p_value, "p"))
+        test = phrase("Stratified log-rank " if self.rows.within else "Log-rank ", PValue(self._test.p_value, "p"))
         return survival_plot(curves, ticks, labels, test, cumulative, f"Kaplan-Meier curves for {self.rows.subject}.")
 
 
@@ -271,7 +287,7 @@ def survdiff(formula: str, data: Data, *, event: object = None) -> Inference:
     rows = _read(formula, data, event)
     if math.isnan((test := _log_rank(rows)).p_value):
         raise DataError("The log-rank test needs at least two groups that are at risk together when an event occurs.")
-    test, notes = replace(test, method=test.method.capitalize()), (rows.follow_up.statement(),)
+    test, notes = replace(test, method=test.method.capitalize()), (rows.follow_up.statement() + rows.stratification(),)
     return Inference(
         test, rows.subject, ", ".join(rows.labels), len(rows.times), rows.findings, statistic_name="χ²", notes=notes
     )
@@ -292,7 +308,7 @@ def incidence_rate(
     check_fraction("conf_level", conf_level)
     if not isinstance(per, Real) or not 0 < per < math.inf:
         raise OptionError(f"per must be a number above 0, not {per!r}.")
-    rows, tail = _read(formula, data, event), tail_area(conf_level)
+    rows, tail = _read(formula, data, event, tested=False), tail_area(conf_level)
     events, time = np.bincount(rows.groups, rows.events), np.bincount(rows.groups, rows.times)
     counts = events, np.nan_to_num(special.gammaincinv(events, tail)), special.gammainccinv(events + 1, tail)
     rates = per * np.array(counts).T / np.where(time > 0, time, np.nan)[:, None]

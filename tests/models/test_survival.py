@@ -116,3 +116,38 @@ def test_follow_up_without_events():
     agree(curve.at([4, np.nan])["estimate"], [1, np.nan])
     with pytest.raises(cs.DataError, match="has the event"):
         cs.coxph("Surv(t, s) ~ x", d)
+
+
+def test_strata_make_groups_where_nothing_is_tested():
+    d = cohort("survey")
+    for function in (cs.survfit, cs.incidence_rate):
+        assert (
+            function("Surv(days, died) ~ strata(rhythm)", d)
+            .tidy()
+            .equals(function("Surv(days, died) ~ rhythm", d).tidy())
+        )
+
+
+def test_log_rank_compares_only_groups_that_share_a_stratum():
+    # Each site alone is R's survdiff(Surv(t, s) ~ g): (7/6)^2 / (17/36) = 49/17.
+    site = pd.DataFrame({"t": [1.5, 2.5, 3.5, 4.5], "s": [1, 1, 1, 0]})
+    d = pd.concat(site.assign(site=k + 0.5, g=[f"{arm}{k}" for arm in "aabb"]) for k in range(8))
+    test = cs.survdiff("Surv(t, s) ~ g + strata(site)", d)
+    agree(test.tidy()[["statistic", "df"]], [8 * 49 / 17, 8])
+    assert "stratified by site" in " ".join(repr(test).split())
+
+
+@pytest.mark.parametrize("lone", ["a", "z"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_one_patient_gives_no_robust_limits(rng, lone, weighted):
+    d = pd.DataFrame({"t": rng.exponential(size=200), "s": 1, "x": rng.normal(size=200), "w": rng.uniform(1, 3, 200)})
+    d["g"] = np.where(d.index == d["t"].argsort()[100], lone, rng.choice(["b", "c"], 200))
+    fit = cs.coxph("Surv(t, s) ~ x + g", cs.svydesign(d, weights="w") if weighted else d, robust=True)
+    # The sandwich would give it an error near 0.15, where one event allows none under 1.
+    assert fit.tidy()["std_error"].isna().tolist() == [False, lone == "a", True]
+    assert "too-few" in [finding.code for finding in fit.findings]
+
+
+def test_strata_are_no_matched_sets():
+    fit = cs.coxph("Surv(days, died) ~ sbp + strata(rhythm)", cohort("survey"))
+    assert cs.e_value(cs.model_table(fit)).tidy().equals(cs.e_value(fit).tidy())
