@@ -156,12 +156,24 @@ class Model:
         The residuals vanish there by construction, so a sandwich takes them as known exactly.
         """
         covariance, x = self.fit.covariance, self.matrix()
+        if self.sets is None:
+            weight = self.method.family.working(self.linear_predictor(x), self.y)[1]
+            return self._decided_by_one(covariance, x, weight if self.weights is None else weight * self.weights)
+        # The baseline hazard does an intercept's work, and which rows stand alone depends on the terms only.
+        x = (x - x.mean(axis=1, keepdims=True)) * ~self.fit.aliased[:, None]
+        spread = np.where(x.any(axis=1), x.std(axis=1), 1.0)[:, None]
+        x = np.vstack((np.ones(self.frame.n), x / spread))
+        found = self._decided_by_one(np.linalg.pinv(x @ x.T, 1e-12), x, np.ones(self.frame.n))[1:]
+        information = np.linalg.pinv(covariance * spread * spread.T, 1e-14)
+        sizes, directions = np.linalg.eigh(found.T @ information @ found)
+        return found @ (directions[:, sizes > 1e-9] / np.sqrt(sizes[sizes > 1e-9])) / spread
+
+    def _decided_by_one(self, covariance: Array, x: Array, weight: Array) -> Array:
         spread = np.sqrt(np.maximum(covariance.diagonal(), 0))
         spread[spread == 0] = 1.0
         sizes, directions = np.linalg.eigh(covariance / np.outer(spread, spread))
         root = spread[:, None] * directions * np.sqrt(np.maximum(sizes, 0))
-        weight = self.method.family.working(self.linear_predictor(x), self.y)[1]
-        white = root.T @ x * np.sqrt(weight if self.weights is None else weight * self.weights)
+        white = root.T @ x * np.sqrt(weight)
         groups = (
             self.sampling.units if self.sampling else np.arange(self.frame.n) if self.groups is None else self.groups
         )
@@ -174,7 +186,7 @@ class Model:
 
     def lacks_error(self, rows: Array, jointly: bool = False) -> Array:
         """Which combinations of the coefficients have no robust error; ``jointly``, of all that these span."""
-        if not self.method.robust or self.method.timed:
+        if not self.method.robust:
             return np.zeros(len(rows), bool)
         if jointly and self._lone.size:
             reach = rows @ self._lone

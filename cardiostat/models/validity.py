@@ -31,7 +31,7 @@ def model_findings(model: Model) -> list[Finding]:
     fit, method, findings = model.fit, model.method, list(model.frame.findings)
     if fit.aliased.any():
         variables, terms = _named(model, fit.aliased)
-        cause = "the terms before it" + " or by the matching" * bool(method.strata)
+        cause = "the terms before it" + f" or by the {'strata' if method.timed else 'matching'}" * bool(method.strata)
         findings.append(
             Finding(
                 "aliased", variables, f"No estimate for {terms}: aliased, which means fixed by {cause}. Leave it out."
@@ -47,7 +47,7 @@ def model_findings(model: Model) -> list[Finding]:
         findings.append(Finding("separation", variables, f"{message} Merge rare levels{firth}."))
     if (lone := model.lacks_error(np.eye(len(fit.aliased))) & fit.estimable).any():
         variables, terms = _named(model, lone)
-        unit = "cluster" if method.cluster else "patient"
+        unit = "cluster" if method.cluster else "sampling unit" if method.design else "patient"
         message = f"No robust error for {terms}: one {unit} alone decides the estimate. Merge rare levels."
         findings.append(Finding("too-few", variables, message))
     if model.sampling is not None and math.isnan(model.df):
@@ -55,8 +55,13 @@ def model_findings(model: Model) -> list[Finding]:
         findings.append(Finding("few-clusters", (), message))
     fewer, parameters = events_and_parameters(model)
     if method.binary and fewer < ENOUGH_EVENTS * parameters:
+        rarer = (
+            f"The model has {plural(fewer, 'event')}"
+            if method.timed
+            else f"The rarer outcome has {plural(fewer, 'patient')}"
+        )
         message = (
-            f"The rarer outcome has {plural(fewer, 'patient')} for {plural(parameters, 'coefficient')}, fewer than "
+            f"{rarer} for {plural(parameters, 'coefficient')}, fewer than "
             f"{ENOUGH_EVENTS} each, so estimates may be unstable. Use fewer terms."
         )
         findings.append(Finding("few-events", (model.frame.response.name,), message))

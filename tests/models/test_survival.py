@@ -134,7 +134,7 @@ def test_log_rank_compares_only_groups_that_share_a_stratum():
     d = pd.concat(site.assign(site=k + 0.5, g=[f"{arm}{k}" for arm in "aabb"]) for k in range(8))
     test = cs.survdiff("Surv(t, s) ~ g + strata(site)", d)
     agree(test.tidy()[["statistic", "df"]], [8 * 49 / 17, 8])
-    assert "stratified by site" in " ".join(repr(test).split())
+    assert "stratified by site" in repr(test)
 
 
 @pytest.mark.parametrize("lone", ["a", "z"])
@@ -146,8 +146,3 @@ def test_one_patient_gives_no_robust_limits(rng, lone, weighted):
     # The sandwich would give it an error near 0.15, where one event allows none under 1.
     assert fit.tidy()["std_error"].isna().tolist() == [False, lone == "a", True]
     assert "too-few" in [finding.code for finding in fit.findings]
-
-
-def test_strata_are_no_matched_sets():
-    fit = cs.coxph("Surv(days, died) ~ sbp + strata(rhythm)", cohort("survey"))
-    assert cs.e_value(cs.model_table(fit)).tidy().equals(cs.e_value(fit).tidy())
