@@ -115,6 +115,8 @@ def cox_zph(fit: Fit) -> Illustrated:
     description = (
         "Proportional hazards were tested by Grambsch and Therneau's score test, on the Kaplan-Meier time scale."
     )
+    if len(each) > 1:
+        description += f" Tests are pooled over {len(each)} imputations (D2), and a plot shows the first."
     rows = tuple(Row((cell(name), cell(Number(x)), cell(Count(df)), cell(PValue(p)))) for name, x, df, p in records)
     headers = (header("Term", align="left"), *map(header, ("χ²", "df", "p")))
     table = RenderedTable(headers, rows, "Tests of proportional hazards", (description,))

@@ -75,8 +75,11 @@ class EffectCurve(Result):
             f"{self.reference:.4g}, "
             f"with Wald {level_percent(method.conf_level)} limits, from {self.model.frame.formula.text}. "
             "Variables that "
-            "interact with it are at their median or reference level."
+            f"interact with it are at their median or reference level.{method.source()}"
         )
+
+    def topics(self) -> tuple[str, ...]:
+        return self.model.method.topics
 
     def _caption(self) -> str:
         return (

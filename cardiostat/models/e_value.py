@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Literal
 
 import pandas as pd
 
+from cardiostat.core.disclosure import ALL, NOTHING, Guard
 from cardiostat.core.errors import OptionError, check_choice
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import Ratio, with_interval
@@ -38,6 +40,7 @@ class EValues(Result):
     measure: str
     rare: bool
     findings: tuple[Finding, ...] = ()
+    guards: tuple[Guard | None, ...] = ()  # for each effect, what hides it in the table that it came from
 
     def tidy(self) -> pd.DataFrame:
         """``e_value_limit`` is for the confidence limit nearer to 1, and is 1 if the interval holds 1."""
@@ -66,16 +69,17 @@ class EValues(Result):
         )
 
     def _table(self) -> Table:
+        guards = self.guards or (None,) * len(self.effects)
         rows = tuple(
             Row(
                 (
                     cell(label),
-                    cell(*with_interval(r.estimate, r.conf_low, r.conf_high, ratio=True)),
-                    cell(Ratio(r.e_value)),
-                    cell(Ratio(r.e_value_limit)),
+                    cell(*with_interval(r.estimate, r.conf_low, r.conf_high, ratio=True), guard=guard),
+                    cell(Ratio(r.e_value), guard=guard),
+                    cell(Ratio(r.e_value_limit), guard=guard),
                 )
             )
-            for label, r in zip(self.effects["label"], self.tidy().itertuples(), strict=True)
+            for label, r, guard in zip(self.effects["label"], self.tidy().itertuples(), guards, strict=True)
         )
         headers = (
             header("Effect", align="left"),
@@ -86,13 +90,18 @@ class EValues(Result):
         return RenderedTable(headers, rows, "E-values", (self.methods(),))
 
 
+def _any_hides(guards: list[Guard], limit: int) -> int | None:
+    return NOTHING if any(guard(limit) is not None for guard in guards) else ALL
+
+
 def _of_counts(result: Result) -> EValues:
     """For the risk ratio of a 2×2 or a stratified analysis."""
     tidy = result.tidy()
     if "measure" not in tidy or not len(ratio := tidy[tidy["measure"] == "risk_ratio"]):
         raise OptionError("e_value takes a ratio, a fit, a table of effects, or a 2×2 analysis with a risk ratio.")
     effects = ratio.assign(variable=None, level=None, label="Risk ratio").reset_index(drop=True)
-    return EValues(effects[[*COLUMNS, "label"]], "RR", False)
+    guards = [own.guard for row in result.table().rows for own in row.cells if own.guard]
+    return EValues(effects[[*COLUMNS, "label"]], "RR", False, guards=(partial(_any_hides, guards),) * len(effects))
 
 
 def e_value(
@@ -123,8 +132,10 @@ def e_value(
         whole, records = table.glance().iloc[0], []
         for label, row, effect in table.estimates():
             records.append((row.variable, row.level, effect.estimate, effect.conf_low, effect.conf_high, label))
-        is_rare = bool(whole["events"] < RARE * whole["n"]) if rare is None else rare
-        return EValues(pd.DataFrame(records, columns=[*COLUMNS, "label"]), table.measure.symbol, is_rare)
+        risk = whole["events"] / whole["n"] if math.isnan(table.weighted_risk) else table.weighted_risk
+        frame, tallies = pd.DataFrame(records, columns=[*COLUMNS, "label"]), table.tallies()
+        guards = tuple(tallies[variable] for variable in frame["variable"])
+        return EValues(frame, table.measure.symbol, bool(risk < RARE) if rare is None else rare, guards=guards)
     if isinstance(estimate, Result):
         return _of_counts(estimate)
     conf_low, conf_high = (math.nan if limit is None else limit for limit in (conf_low, conf_high))

@@ -97,6 +97,7 @@ class EffectTable(Result):
     tests_apart: str = ""
     matched: bool = False  # if so, the design and not the risk sets the share of events
     more_topics: tuple[str, ...] = ()
+    weighted_risk: float = math.nan  # under a design, whose counts do not show how common the event is
 
     def tidy(self) -> pd.DataFrame:
         """A reference level has no limits. A row with no level and no estimate tests its variable as a whole."""

@@ -180,6 +180,7 @@ class Fit(Result):
             self.findings,
             matched=bool(model.method.strata) and not model.method.timed,
             more_topics=model.method.topics,
+            weighted_risk=model.weighted_risk,
         )
 
     def _table(self) -> Table:

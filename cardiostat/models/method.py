@@ -89,6 +89,8 @@ class Method:
 
     def for_source(self, design: str, imputations: int) -> "Method":
         """Under a design, or over imputed copies."""
+        if design and self.robust not in (None, "", "HC0"):
+            raise OptionError(f'A design gives its own errors. Leave out robust="{self.robust}".')
         if design and (self.firth or self.profile or self.cluster or (self.strata and not self.timed)):
             raise OptionError('A design gives its own errors. Leave out method=, ci="profile", cluster= and strata=.')
         if imputations and self.profile:
@@ -99,6 +101,12 @@ class Method:
     def topics(self) -> tuple[str, ...]:
         used = {"survival": self.timed, "weights": self.design, "imputation": self.imputations}
         return tuple(topic for topic, present in used.items() if present)
+
+    def source(self) -> str:
+        """A sentence to append about the weights or the imputations, if there are any."""
+        if self.design:
+            return f" Errors are design-based, for patients {self.design}."
+        return f" Results are pooled over {self.imputations} imputations." * bool(self.imputations)
 
     def model_name(self) -> str:
         if self.timed:

@@ -75,6 +75,12 @@ class Model:
     def weights(self) -> Array | None:
         return relative_weights(self.sampling)
 
+    @property
+    def weighted_risk(self) -> float:
+        """Under a design, the share of the population that has the event."""
+        known = self.sampling is not None and self.method.binary
+        return float(np.average(self.y, weights=self.weights)) if known else math.nan
+
     @cached_property
     def design(self) -> Design:
         design = plan_design(replace(self.frame.formula, terms=self.terms), self.frame.values)

@@ -64,11 +64,14 @@ def compare(larger: Model, smaller: Model, check: bool = False) -> Estimate:
         statistic = fit.peak.loss_within(np.linalg.qr(span)[0])
     else:
         statistic = max(smaller.fit.deviance - fit.deviance, 0.0)
-    if math.isinf(larger.df):
+    spare = larger.df
+    if larger.sampling is not None:  # a Cox model's limits are normal, but survey's regTermTest is an F for it too
+        spare = left if (left := larger.sampling.df + 1 - fit.rank) > 0 else math.nan
+    if math.isinf(spare):
         return Estimate(name, statistic=statistic, df=df, p_value=special.chdtrc(df, statistic))
     dispersion = 1.0 if method.design else larger.pearson_dispersion
     f = statistic / df / dispersion if dispersion > 0 else math.nan
-    return Estimate(name, statistic=f, df=df, p_value=special.fdtrc(df, larger.df, f), df_denominator=larger.df)
+    return Estimate(name, statistic=f, df=df, p_value=special.fdtrc(df, spare, f), df_denominator=spare)
 
 
 def term_test(model: Model, term: Term) -> Estimate:

@@ -75,13 +75,15 @@ def model_table(*fits: Fit | Mapping[str, Fit], per: Per = None) -> EffectTable:
             rows[row.level, row.test] = replace(earlier, effects=earlier.effects | own_effect)
     if unused:
         raise OptionError(f"per= names {quoted(sorted(unused))}, which no model has as a term.")
-    first = next(iter(titled.values()))
+    first, last = next(iter(titled.values())), list(titled.values())[-1].model
     method, subjects = first.model.method, join(dict.fromkeys(fit.study.subject for fit in titled.values()))
     findings = (replace(f, message=f"{title}: {f.message}") for title, fit in titled.items() for f in fit.findings)
     ways = dict.fromkeys(fit.model.method.describe() for fit in titled.values())
     statements = dict.fromkeys(
         text for fit in titled.values() for text in (fit.caveats().strip(), fit.study.statement()) if text
     )
+    # The imputed model's statement ends with that of its complete cases.
+    statements = {text: None for text in statements if not any(text != other and text in other for other in statements)}
     each = (
         f"{title}: {fit.model.frame.formula.text} (N = "
         f"{fit.model.frame.n:,}{f'; {fit.model.method.describe()}' * (len(ways) > 1)})."
@@ -98,7 +100,9 @@ def model_table(*fits: Fit | Mapping[str, Fit], per: Per = None) -> EffectTable:
         description,
         method.conf_level,
         tuple(findings),
-        matched=bool(list(titled.values())[-1].model.method.strata),
+        matched=bool(last.method.strata) and not last.method.timed,
+        more_topics=tuple(dict.fromkeys(topic for fit in titled.values() for topic in fit.model.method.topics)),
+        weighted_risk=last.weighted_risk,
     )
 
 
@@ -131,7 +135,7 @@ class Anova(Result):
             header("Term", align="left"),
             *map(header, ("χ²" if all(math.isnan(t.df_denominator) for t in self.tests.values()) else "F", "df", "p")),
         )
-        return RenderedTable(headers, rows, f"{sentence_case(method)}s", (self.description,))
+        return RenderedTable(headers, rows, sentence_case(method.replace(" test", " tests")), (self.description,))
 
 
 def _of_terms(fit: Fit, sequential: bool) -> Anova:
@@ -153,7 +157,7 @@ def _of_terms(fit: Fit, sequential: bool) -> Anova:
     return Anova(
         tests,
         model.frame.n,
-        f"Each term of {model.frame.formula.text} was tested {rule}, on {model.frame.n:,} rows.",
+        f"Each term of {model.frame.formula.text} was tested {rule}, on {model.frame.n:,} rows.{model.method.source()}",
         fit.findings,
     )
 
@@ -185,7 +189,8 @@ def _of_models(fits: Sequence[Fit]) -> Anova:
     message = f"The models had different rows, so they were fitted again to the {n:,} that all of them can use."
     refitted = [Finding("rows-dropped", (), message)] * any(fit.model.frame.n > n for fit in fits)
     findings = distinct((*refitted, *(finding for fit in fits for finding in fit.findings)))
-    return Anova(tests, n, f"Each model was tested against the next smaller one, on the same {n:,} rows.", findings)
+    description = f"Each model was tested against the next smaller one, on the same {n:,} rows.{first.method.source()}"
+    return Anova(tests, n, description, findings)
 
 
 def anova(*fits: Fit, type: Literal["II", "sequential"] = "II") -> Anova:

@@ -174,4 +174,5 @@ def subgroups(
         "p for\ninteraction",
         matched=bool(strata) and not study.follow_up,
         more_topics=study.method.topics,
+        weighted_risk=whole.weighted_risk,
     )

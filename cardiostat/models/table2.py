@@ -69,7 +69,7 @@ def open_for_measure(
 def describe(study: Study, measure: Measure) -> str:
     standardised = measure != study.method.measure
     source = "standardising over the cohort the risks of " * standardised + study.method.describe()
-    return f"{sentence_case(measure.name)}s are from {source}{' by the delta method' * standardised}. "
+    return f"{sentence_case(measure.name)}s are from {source}{'; errors are by the delta method' * standardised}. "
 
 
 def term_names(terms: Sequence[Term], scope: Scope) -> str:
@@ -159,6 +159,7 @@ def table2(
     sets = sets if [] in sets.values() else {"crude": [], **sets}
     rows: dict[tuple[str, str | None], EffectRow] = {}
     findings = [*scope.cohort.findings, *(_findings(study, joint) if joint else ())]
+    risk = math.nan
     for term in progress(terms, len(terms), "Table 2"):
         own, name = [other for other in terms if set(other) <= set(term)], ":".join(node.text for node in term)
         # The powers of one variable make one curve, and have no crude estimates apart.
@@ -172,6 +173,7 @@ def table2(
             empty = Effect((0, 0 if study.outcome else math.nan), reason=findings[-1].message)
             rows[name, None] = EffectRow(name, None, name, dict.fromkeys(sets, empty))
             continue
+        risk = fullest.weighted_risk
         models = {title: fullest.with_terms([*own, *more]) for title, more in list(sets.items())[:-1]}
         maker = RowMaker(models | {list(sets)[-1]: fullest}, units, shown != study.method.measure, trend)
         rows |= {(row.variable, row.level): row for row in maker.rows(term)}
@@ -200,4 +202,5 @@ def table2(
         gathered(findings),
         matched=bool(strata) and not study.follow_up,
         more_topics=study.method.topics,
+        weighted_risk=risk,
     )

@@ -146,3 +146,8 @@ def test_one_patient_gives_no_robust_limits(rng, lone, weighted):
     # The sandwich would give it an error near 0.15, where one event allows none under 1.
     assert fit.tidy()["std_error"].isna().tolist() == [False, lone == "a", True]
     assert "too-few" in [finding.code for finding in fit.findings]
+
+
+def test_strata_are_no_matched_sets():
+    fit = cs.coxph("Surv(days, died) ~ sbp + strata(rhythm)", cohort("survey"))
+    assert cs.e_value(cs.model_table(fit)).tidy().equals(cs.e_value(fit).tidy())

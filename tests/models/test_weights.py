@@ -119,3 +119,31 @@ def test_on_the_catheter_cohort(tmp_path):
     found = balance.tidy().set_index("variable")
     assert found.loc["cat1", "before"] == pytest.approx(0.58258, abs=5e-6)
     assert found["after"].max() < 0.1
+
+
+def clustered():
+    i = np.arange(60)
+    d = {"t": i * 37 % 61 + 1.0, "s": (i % 4 > 0) * 1, "g": np.array(list("abc"))[i * i % 7 % 3], "x": np.sin(i)}
+    return cs.svydesign(d | {"w": 1.0 + i % 5, "psu": i // 6}, weights="w", psu="psu")
+
+
+def test_a_factor_in_a_cox_model_gets_an_f_test():
+    test = cs.anova(cs.coxph("Surv(t, s) ~ g + x", clustered())).tidy()
+    agree(test.loc[0, ["statistic", "p_value"]], [0.26250753, 0.776367475])  # regTermTest(svycoxph(...), ~g)
+
+
+def test_every_result_names_the_design():
+    fit = cs.glm("s ~ x", clustered())
+    for result in (cs.anova(fit), fit.curve("x"), cs.model_table(fit)):
+        assert "weighted by w" in result.methods()
+    assert "weights" in cs.model_table(fit).topics()
+    with pytest.raises(cs.OptionError, match="its own errors"):
+        cs.glm("s ~ x", clustered(), robust="HC3")
+
+
+def test_the_weighted_risk_decides_whether_an_outcome_is_rare():
+    d = {"y": [1] * 60 + [0] * 60, "x": [1] * 40 + [0] * 60 + [1] * 20, "w": [1] * 60 + [50] * 60}
+    design = cs.svydesign(d, weights="w")
+    fit = cs.glm("y ~ x", design)
+    for result in (fit, cs.model_table(fit), cs.table2("y ~ x", design)):
+        agree(cs.e_value(result).tidy()["e_value"], 4 + np.sqrt(4 * 3))
