@@ -1,6 +1,6 @@
 """Multiple imputation by chained equations."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,12 +11,13 @@ from cardiostat.core.errors import CardiostatError, DataError, OptionError, chec
 from cardiostat.core.finding import Finding
 from cardiostat.core.parallel import run_tasks
 from cardiostat.core.result import DEFAULT_SEED
-from cardiostat.core.words import as_list, join, quoted
+from cardiostat.core.words import as_list, join, plural, quoted
 from cardiostat.data.cohort import Cohort, Data
 from cardiostat.data.column import Column, continuous
 from cardiostat.data.encode import decode, encode
 from cardiostat.data.flow import Derivation
-from cardiostat.data.follow_up import read_follow_up
+from cardiostat.data.follow_up import FollowUp, read_follow_up
+from cardiostat.data.formula.syntax import names_in
 from cardiostat.data.formula.terms import read_formula
 from cardiostat.data.formula.values import defined
 from cardiostat.data.imputed import Imputed
@@ -90,13 +91,14 @@ class _Chain:
             centre, spread = scales[name]
             x[owner == name] = np.nan_to_num((_indicators(now[name]) - centre) / np.where(spread > 0, spread, np.inf))
 
-        def recompute() -> None:
+        def recompute(names: Container[str]) -> None:
             for made in self.passive:
-                put(made.name, _redone(made, now).values[gaps[made.name]])
+                if made.name in names:
+                    put(made.name, _redone(made, now).values[gaps[made.name]])
 
         for name, column in self.columns.items():
             put(name, rng.choice(column.values[~gaps[name]], gaps[name].sum()) if name in self.targets else None)
-        recompute()
+        recompute(gaps)
         usable = {name: self._predictors(name, x, owner, ~gaps[name]) for name in self.targets}
         starts: dict[str, dict[int, Array]] = {name: {} for name in self.targets}
         means = np.empty((len(self.targets), self.rounds))
@@ -112,7 +114,8 @@ class _Chain:
                     values = draws.by_matching(*parts, rng)
                 put(name, values)
                 means[index, turn] = values.mean() + column.is_factor
-            recompute()
+                # At once, or the next variable would be drawn from a source and a stale copy of it.
+                recompute(_lineage(name, self.passive))
         return {name: now[name].values[rows] for name, rows in gaps.items()}, means
 
     def _predictors(self, name: str, x: Array, owner: Array, known: Array) -> Array:
@@ -127,9 +130,8 @@ class _Chain:
         return np.append(0, np.sort(rows[1:][np.argsort(-strength, kind="stable")[: most - 1]]))
 
 
-def _cumulative_hazard(scope: Scope, survival: str, event: object) -> Column:
+def _cumulative_hazard(follow_up: FollowUp, survival: str) -> Column:
     """Nelson and Aalen's, which with the status makes imputations suit a Cox model (White and Royston, 2009)."""
-    follow_up = read_follow_up(read_formula(f"{survival} ~ 1", scope), scope, event)
     if follow_up.time.missing().any() or follow_up.outcome.column.missing().any():
         raise DataError(f"{survival} is missing in some rows, and follow-up is not imputed. Exclude those rows.")
     place = np.unique(follow_up.time.values, return_inverse=True)[1]
@@ -180,6 +182,14 @@ def mice(
     for step in reversed(cohort.log):
         if step.derivation and step.derivation.name in names:
             names += [seen.variable.name for seen in step.derivation.sources]
+    for made in (step.derivation for step in cohort.log if step.derivation):
+        # What is made of these variables alone must be recomputed with them, or it would keep its gaps.
+        sources = {seen.variable.name for seen in made.sources}
+        if made.name in scope.names.all and sources <= set(names) and cohort[made.name].isna().any():
+            names += [made.name] * (scope.variable(made.name).kind in ANALYSABLE)
+    follow_up = read_follow_up(read_formula(f"{survival} ~ 1", scope), scope, event) if survival else None
+    if follow_up:  # the hazard serves only beside the status
+        names += names_in(follow_up.status)
     columns = {name: scope.column(name) for name in names if name not in skipped}
     for column in columns.values():
         if not column.is_factor:
@@ -192,8 +202,9 @@ def mice(
         raise DataError("No variable that can be imputed has a missing value. Analyse the data as they are.")
     if sum(max(len(c.levels) - 1, 1) for c in columns.values()) > MOST_COLUMNS:
         raise DataError(f"The variables make over {MOST_COLUMNS:,} columns. Name those of the analysis in variables=.")
-    if survival:
-        hazard = _cumulative_hazard(scope, survival, event)
+    timed: tuple[str, ...] = ()
+    if follow_up and survival:
+        hazard, timed = _cumulative_hazard(follow_up, survival), follow_up.time_names
         columns[hazard.name] = hazard
     chain = _Chain(columns, sorted(targets, key=lambda name: columns[name].missing().sum()), passive, iterations)
     done = run_tasks(chain, [(own,) for own in np.random.SeedSequence(seed).spawn(m)], "Imputing", workers)
@@ -214,11 +225,12 @@ def mice(
             Finding("mostly-missing", heavy, f"Over half of {quoted(heavy)} was imputed, so results lean on the model.")
         )
     how = (
-        f"Missing values were imputed {m} times by chained equations ({iterations} rounds, seed {seed}), assuming that "
+        f"Missing values were imputed {m} times by chained equations ({plural(iterations, 'round')}, seed {seed}), "
+        "assuming that "
         f"they were missing at random given {join([*used, *['the cumulative hazard'] * bool(survival)], 40)}. Amounts "
         "were drawn by predictive mean matching, and categories from logistic models."
     )
     traces = dict(zip(chain.targets, np.array([means for _, means in done]).swapaxes(0, 1), strict=True))
     return Imputed(
-        cohort, tuple(completed(drawn) for drawn, _ in done), ways, how, tuple(findings), traces, tuple(used)
+        cohort, tuple(completed(drawn) for drawn, _ in done), ways, how, tuple(findings), traces, (*used, *timed)
     )

@@ -24,6 +24,7 @@ class FollowUp:
     time: Column
     outcome: Outcome
     status: Node
+    time_names: tuple[str, ...] = ()
 
     def statement(self) -> str:
         return (
@@ -74,7 +75,7 @@ def read_follow_up(formula: Formula, scope: Scope, event: object) -> FollowUp:
     else:
         outcome = as_outcome(status, event)
     entry = time.variable.updated(kind="continuous", levels=(), reference=None, event=None)
-    return FollowUp(Column(entry, _tied(values)), outcome, second)
+    return FollowUp(Column(entry, _tied(values)), outcome, second, tuple(names_in(first)))
 
 
 def split_strata(formula: Formula) -> tuple[Formula, list[Node]]:

@@ -112,6 +112,13 @@ class Imputed(Special, Result):
         return density_plot(each, "Observed values (thick) and those imputed in each copy (thin).")
 
 
+def _same(first: pd.Series, second: pd.Series) -> bool:
+    """Allowing for the digits that a file or another program loses."""
+    texts = [own.astype(str).str.strip().str.casefold().to_numpy() for own in (first, second)]
+    a, b = (pd.to_numeric(own.astype(object), errors="coerce").astype(float).to_numpy() for own in (first, second))
+    return bool(((texts[0] == texts[1]) | np.isclose(a, b, rtol=1e-5, atol=0)).all())
+
+
 def as_imputed(data: Data, copies: Iterable[Data]) -> Imputed:
     """Take completed ``copies`` of ``data`` that were made elsewhere, to be pooled as those of :func:`mice` are.
 
@@ -123,6 +130,14 @@ def as_imputed(data: Data, copies: Iterable[Data]) -> Imputed:
     sets = tuple(Cohort(as_cohort(own).data, book, log=original.log, findings=original.findings) for own in copies)
     if len(sets) < 2 or any(len(own) != len(original) or set(own.data) != set(original.data) for own in sets):
         raise DataError("At least two copies are needed, each with the rows and the columns of the data.")
+    for name in original.data:
+        known = original[name].notna().to_numpy()
+        if not all(_same(original[name][known], own[name][known]) for own in sets):
+            raise DataError(
+                f"A copy differs from the data in known values of '{name}'. Keep the rows' order and the coding."
+            )
+        if any((own[name].isna().to_numpy() != sets[0][name].isna().to_numpy()).any() for own in sets):
+            raise DataError(f"'{name}' is missing in some copies where others have a value. Complete them alike.")
     gappy = [
         name for name in original.data if np.any(original[name].isna().to_numpy() & sets[0][name].notna().to_numpy())
     ]

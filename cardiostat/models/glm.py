@@ -104,6 +104,12 @@ class Fit(Result):
         if interval:
             found = model.contrasts(x.T * ~model.fit.aliased, profile=False)
             link |= {"conf_low": found.conf_low, "conf_high": found.conf_high}
+        if newdata is None and len(model.copies) > 1:  # each copy has its own values for the rows that were imputed
+            found = model.combined(lambda own: own.contrasts(own.matrix().T * ~model.fit.aliased, profile=False))
+            link = {name: getattr(found, name) for name in link}
+            link["estimate"] = np.mean([own.fit.coefficients @ own.matrix() for own in model.copies], axis=0)
+            offsets = [own.offset for own in model.copies if own.offset is not None]
+            offset = np.mean(offsets, axis=0) if offsets else None
         shift = np.where(unknown, np.nan, 0.0 if offset is None else offset)
         shift[model.unsupported(x)] = np.nan
         scale = model.method.family.mean if type == "response" else np.asarray

@@ -13,7 +13,7 @@ from cardiostat.core.words import join, plural, quoted
 from cardiostat.data.column import Column
 from cardiostat.data.follow_up import FollowUp, is_follow_up, read_follow_up, split_strata
 from cardiostat.data.formula.evaluate import evaluate
-from cardiostat.data.formula.syntax import Name, Node, names_in
+from cardiostat.data.formula.syntax import Call, Name, Node, names_in
 from cardiostat.data.formula.terms import Formula, Term, read_formula
 from cardiostat.data.model_frame import ModelFrame, model_frame
 from cardiostat.data.outcome import Outcome, as_outcome, read_response
@@ -147,9 +147,11 @@ def _open_timed(parsed: Formula, scope: Scope, method: Method, event: object) ->
 
 def _unknown_to_imputation(study: Study) -> list[Finding]:
     formula, known = study.formula, set(getattr(study.scope.source, "used", ()))
-    made = {step.derivation.name for step in study.scope.cohort.log if step.derivation}
+    for made in (step.derivation for step in study.scope.cohort.log if step.derivation):
+        if known.issuperset(seen.variable.name for seen in made.sources):
+            known.add(made.name)
     names = dict.fromkeys(name for node in (formula.response, *formula.factors) if node for name in names_in(node))
-    if not known or not (absent := tuple(name for name in names if name not in known | made)):
+    if not known or not (absent := tuple(name for name in names if name not in known)):
         return []
     message = (
         f"The imputations knew nothing of {quoted(absent)}, which biases effects toward none. Impute again with it."
@@ -157,12 +159,32 @@ def _unknown_to_imputation(study: Study) -> list[Finding]:
     return [Finding("uncongenial", absent, message)]
 
 
+def _unshaped_in_imputation(study: Study) -> list[Finding]:
+    """The chained models are additive and straight, so what they draw has no interaction or curve."""
+    source = study.scope.source
+    drawn = set(source.ways) if getattr(source, "used", ()) else set()
+    shaped = tuple(
+        ":".join(node.text for node in term)
+        for term in study.formula.terms
+        if drawn.intersection(name for node in term for name in names_in(node))
+        and (len(term) > 1 or (isinstance(term[0], Call) and term[0].function in ("ns", "rcs", "poly")))
+    )
+    message = (
+        f"The imputations allowed for no interaction or curve, which biases {quoted(shaped)} toward none. "
+        "Compare it with the complete cases."
+    )
+    return [Finding("uncongenial", shaped, message)] if shaped else []
+
+
 def open_study(formula: str, scope: Scope, method: Method, event: object) -> Study:
     study, others = _open(formula, scope, method, event), scope.others
     design = scope.source.description if scope.sampling else ""
     given, method = method, study.method.for_source(design, len(others) + bool(others))
     copies = tuple(replace(_open(formula, own, given, event), method=method) for own in others)
-    noted = replace(study.formula, findings=(*study.formula.findings, *_unknown_to_imputation(study)))
+    noted = replace(
+        study.formula,
+        findings=(*study.formula.findings, *_unknown_to_imputation(study), *_unshaped_in_imputation(study)),
+    )
     return replace(study, formula=noted, method=method, others=copies)
 
 

@@ -15,7 +15,7 @@ def rubin(estimates: Array, variances: Array, complete_df: float) -> tuple[Array
     between = (1 + 1 / m) * estimates.var(axis=0, ddof=1)
     total = variances.mean(axis=0) + between
     with np.errstate(invalid="ignore", divide="ignore"):
-        share = between / total
+        share = np.where(total == 0, 0.0, between / total)  # a curve's reference point is known exactly
         observed = (complete_df + 1) / (complete_df + 3) * complete_df * (1 - share)
         df = 1 / (share**2 / (m - 1) + 1 / observed)
     return estimates.mean(axis=0), total, df, share + (1 - share) * 2 / (df + 3)

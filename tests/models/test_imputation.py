@@ -95,3 +95,62 @@ def test_on_the_support_cohort(tmp_path):
     curves = cs.survfit("Surv(d.time, death) ~ dzclass", d)
     cs.report(imputed, imputed.plot(), t2, t2.plot(), curves, curves.plot()).save(tmp_path / "support.docx")
     assert t2.tidy()["n"].max() == len(d) == 1_000
+
+
+def gappy(rng, n=400):
+    x = rng.normal(size=n)
+    d = pd.DataFrame({"x": x, "z": x + rng.normal(size=n), "y": rng.random(n) < 1 / (1 + np.exp(-x))})
+    return d.assign(x=d["x"].mask(np.arange(n) % 3 == 0))
+
+
+def test_the_status_helps_to_impute_whatever_the_variables(rng):
+    died = rng.random(600) < 0.5
+    x = 3 * died + rng.normal(size=600)
+    d = pd.DataFrame({"t": rng.exponential(size=600), "died": died, "x": np.where(np.arange(600) < 200, np.nan, x)})
+    imputed = cs.mice(d, m=20, iterations=1, variables=["x"], survival="Surv(t, died)")
+    drawn = pd.concat(copy.data[:200] for copy in imputed.cohorts).groupby("died")["x"].mean()
+    assert drawn[True] - drawn[False] == pytest.approx(3, abs=0.6)
+    assert "uncongenial" not in [finding.code for finding in cs.coxph("Surv(t, died) ~ x", imputed).findings]
+
+
+def test_a_derived_variable_follows_its_sources(rng):
+    imputed = cs.mice(cs.Cohort(gappy(rng)).derive(twice="2 * x"), m=2, iterations=1, variables=["x", "y"])
+    agree(imputed.cohorts[1]["twice"], 2 * imputed.cohorts[1]["x"])
+
+
+def test_a_derived_variable_is_never_stale(rng):
+    d = gappy(rng, 3000)
+    d["z"] = d["z"].mask(d["x"].isna() | (d.index == 1))
+    copy = cs.mice(cs.Cohort(d).derive(twice="2 * x"), m=2, iterations=2).cohorts[0].data[d["x"].isna()]
+    assert copy["x"].corr(copy["z"]) == pytest.approx(0.5**0.5, abs=0.06)
+
+
+@pytest.mark.parametrize(("terms", "flagged"), [("x + y2", ()), ("z2", ("z2",)), ("x * y2", ("x:y2",))])
+def test_terms_that_the_imputations_did_not_know(rng, terms, flagged):
+    d = gappy(rng).assign(u=rng.normal(size=400))
+    imputed = cs.mice(d, m=2, iterations=1, exclude="z").derive(z2="2 * z", y2="2 * u")
+    findings = cs.glm(f"y ~ {terms}", imputed).findings
+    assert tuple(name for f in findings if f.code == "uncongenial" for name in f.variables) == flagged
+
+
+def test_copies_must_be_of_the_same_patients(rng):
+    d = gappy(rng)
+    with pytest.raises(cs.DataError, match="rows' order"):
+        cs.as_imputed(d, [d.fillna(0), d.fillna(1)[::-1]])
+    with pytest.raises(cs.DataError, match="missing in some copies"):
+        cs.as_imputed(d, [d.fillna(0), d])
+
+
+def test_copies_may_hold_codes_as_categories():
+    d = cs.datasets.cleveland()
+    assert set(cs.as_imputed(d, [own.data for own in cs.mice(d, m=2, iterations=1).cohorts]).ways) == {"ca", "thal"}
+
+
+def test_predictions_use_every_copy(rng):
+    d = gappy(rng)
+    copies = [d.fillna(-1), d.fillna(1)]
+    fit = cs.glm("y ~ x", cs.as_imputed(d, copies))
+    expected = np.mean([cs.glm("y ~ x", own).predict(type="link") for own in copies], axis=0)
+    agree(fit.predict(type="link"), expected)
+    assert (fit.predict(type="link", interval=True)["conf_low"] < expected).all()
+    agree(fit.curve("x", 0).at(0).iloc[0, 1:], [1, 1, 1])
