@@ -15,6 +15,7 @@ ALL, COUNT_ONLY, NOTHING = None, 1, 0
 Guard = Callable[[int], int | None]
 _TALLY = re.compile(
     r"(?<![\d.,])(\d+)(?= (?:of \d|rows?\b|patients?\b|events?\b|records?\b|(?:\w+ )?values?\b))|(?<=' )(\d+)(?=[,;)])"
+    r"|(?:(?<=\b[nN]=)|(?<=\b[nN] = ))(\d+)(?![\d]|[.,]\d)"
 )
 
 

@@ -95,6 +95,7 @@ def _named(tables: Tables) -> list[tuple[str, Table]]:
 def _joined(tables: Sequence[Table], headers: Iterable[Header], rows: Iterable[Row]) -> Table:
     return replace(
         tables[0],
+        style=replace(tables[0].style, hide_below=max(table.style.hide_below for table in tables)),
         headers=tuple(headers),
         rows=tuple(rows),
         notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),

@@ -70,3 +70,22 @@ def test_flow_and_findings(cleveland):
 def test_a_figure_that_cannot_hide_is_refused(cleveland):
     with pytest.raises(cs.OptionError, match="count under 5"):
         cs.report(cs.plot_bars("~ restecg | cad", cleveland), style=STYLE)
+
+
+@pytest.mark.parametrize("join", [cs.merge_tables, cs.stack_tables])
+def test_joining_keeps_the_limit_of_any_part(join):
+    d = cs.datasets.cleveland()
+    joined = join({"a": cs.table1("~ age | cad", d), "b": cs.table1("~ restecg | cad", d).table(STYLE)})
+    assert "4 (1.3%)" not in joined.to_text()
+
+
+def test_e_values_hide_what_their_table_hides():
+    text = cs.e_value(cs.table2("cad ~ restecg + age", cs.datasets.cleveland())).table(STYLE).to_text()
+    assert "3.73" not in text
+    assert "1.05 (1.02 to 1.08)" in text
+
+
+def test_a_finding_gives_no_size_of_a_small_group():
+    d = {"x": np.arange(41) * 1.5, "g": ["a"] * 20 + ["b"] * 20 + ["c"]}
+    assert "n=1" in repr(table := cs.table1("~ x | g", d))
+    assert "n=1" not in table.table(STYLE).to_text()
