@@ -28,6 +28,7 @@ _WRITERS = {".docx": "word:to_word", ".html": "html:to_html", ".tex": "latex:to_
 # A module, and its name in print. One that was never imported did not run.
 _LIBRARIES = {"numpy": "NumPy", "scipy": "SciPy", "pandas": "pandas", "sklearn": "scikit-learn"}
 _LIBRARIES |= {name: name for name in ("statsmodels", "xgboost", "shap", "svy", "torch")}
+_IMPUTED = ("Missing values were imputed ", "Amounts were drawn ")
 _SENTENCE_END = re.compile(r"(?<=[^ ~]\.) (?=[A-Z])")
 
 
@@ -143,12 +144,16 @@ class _Ledger:
                 raise OptionError(f"A report takes results, tables, figures and text, not {type(item).__name__}.")
 
     def methods(self) -> Iterator[str]:
-        """A paragraph for each analysis. Where several share an event, it is named once."""
+        """A paragraph for each analysis. Where several share an event or imputations, that is named once."""
         texts = list(dict.fromkeys(account.methods for _, account in self.accounts))
         events = {s for text in texts for s in _SENTENCE_END.split(text) if s.startswith("The event is ")}
         shared = events.pop() if len(events) == 1 else ""
+        imputations = {s for text in texts for s in _SENTENCE_END.split(text) if s.startswith(_IMPUTED[0])}
+        said = {shared}
         for text in (own for own in texts if not any(own != other and own in other for other in texts)):
-            yield self.text(" ".join(s for s in _SENTENCE_END.split(text) if s != shared))
+            sentences = [s for s in _SENTENCE_END.split(text) if s not in said]
+            said.update(s for s in sentences if len(imputations) == 1 and s.startswith(_IMPUTED))
+            yield self.text(" ".join(sentences))
         loaded = {name: sys.modules[module] for module, name in _LIBRARIES.items() if module in sys.modules}
         versions = ", ".join(f"{name} {getattr(own, '__version__', '')}".strip() for name, own in loaded.items())
         yield f"{shared} Analyses used cardiostat {__version__} on Python {python_version()} ({versions}).".strip()

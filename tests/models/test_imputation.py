@@ -154,3 +154,8 @@ def test_predictions_use_every_copy(rng):
     agree(fit.predict(type="link"), expected)
     assert (fit.predict(type="link", interval=True)["conf_low"] < expected).all()
     agree(fit.curve("x", 0).at(0).iloc[0, 1:], [1, 1, 1])
+
+
+def test_a_report_describes_the_imputations_once(imputed):
+    methods = cs.report(cs.table1("~ bmi", imputed), cs.glm("died ~ bmi", imputed), imputed).methods()
+    assert methods.count("chained equations") == methods.count("predictive mean matching") == 1
