@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from cardiostat.core.errors import DataError
 from cardiostat.data.cohort import Cohort
 from cardiostat.data.flow import Derivation, Seen
+from cardiostat.data.frames import Names
 from cardiostat.data.kinds import NUMBER
 from cardiostat.data.scope import Scope
 
@@ -58,6 +60,20 @@ class Form:
             except ValueError as error:
                 errors[field.key] = str(error)
         return values, errors
+
+    def checked(self, given: Mapping[str, float | str]) -> dict[str, float | str]:
+        """Values by variable, held to the same rules as the page's fields."""
+        names, values = Names(given), {}
+        for field in self.fields:
+            entry = field.seen.variable
+            value = given[names.get(entry.name)]
+            try:
+                values[entry.name] = field.read(entry.level(value) if entry.is_factor else str(value))
+            except DataError:
+                raise
+            except ValueError as error:
+                raise DataError(f"'{entry.name}' cannot be {value!r}. {error}") from None
+        return values
 
     def patient(self, values: Mapping[str, float | str]) -> Cohort:
         cohort = Cohort(dict(values), [field.seen.variable.updated(missing=()) for field in self.fields])

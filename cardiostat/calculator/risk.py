@@ -11,7 +11,7 @@ from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.numbers import Interval, Percent, level_percent, with_interval
 from cardiostat.core.result import DEFAULT_SEED
 from cardiostat.core.style import phrase
-from cardiostat.core.words import plural
+from cardiostat.core.words import plural, sentence_case
 from cardiostat.data.flow import Seen
 from cardiostat.models.glm import Fit
 from cardiostat.predict.assessment import Assessment
@@ -45,12 +45,14 @@ class Calculator:
 
     def answer(self, values: Mapping[str, float | str]) -> Answer:
         """The risk for one patient's raw inputs, from the model's own ``predict``."""
-        patient = self.form.patient(values)
+        patient = self.form.patient(values := self.form.checked(values))
         risk, low, high = self.model.predict(patient, interval=True).iloc[0]
         if not 0 <= risk <= 1 or any(patient[seen.variable.name].isna().any() for seen in self.form.inputs):
             raise DataError("The model has no risk for these values.")
         level = level_percent(self.model.model.method.conf_level if isinstance(self.model, Fit) else 0.95)
-        limits = phrase(f"{level} confidence interval ", Interval(Percent(100 * low), Percent(100 * min(high, 1))), "%")
+        limits = phrase(
+            f"{level} confidence interval ", Interval(Percent(100 * max(low, 0)), Percent(100 * min(high, 1))), "%"
+        )
         return Answer(
             risk,
             phrase(Percent(100 * risk), "%"),
@@ -101,11 +103,13 @@ def calculator(
     checked = validate(model) if validation is None else validation
     if not isinstance(checked, Optimism | Assessment) or checked.tidy()["model"].nunique() > 1:
         raise OptionError("validation must be the result of cs.validate() for this model.")
+    if (other := checked.task.outcome).statement() != task.outcome.statement():
+        raise OptionError(f"validation is for {other.name} = {other.event}. Pass cs.validate() of this model.")
     rows = checked.tidy().set_index("metric").loc[list(SHOWN)]
     performance = {
         METRICS[r.Index]: phrase(*with_interval(r.estimate, r.conf_low, r.conf_high)) for r in rows.itertuples()
     }
-    what = model.learner.title if isinstance(model, Predictor) else model.model.method.model_name().capitalize()
+    what = model.learner.title if isinstance(model, Predictor) else sentence_case(model.model.method.model_name())
     about = (
         f"{what}, developed on {plural(len(task.y), 'patient')} with {plural(task.y.sum(), 'event')}. "
         f"{task.outcome.statement()}"

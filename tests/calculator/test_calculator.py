@@ -131,3 +131,14 @@ def test_who_is_answered(form):
     assert [locked.get("/", auth=auth).status_code for auth in (None, ("", "wröng"), ("", TOKEN))] == [401, 401, 200]
     assert locked.post("/", data=typed(form)).status_code == 401
     assert locked.get("/", headers={"Authorization": f"Bearer {TOKEN}"}).status_code == 200
+
+
+def test_answer_keeps_the_rules_of_the_page():
+    d = cs.datasets.cleveland().declare("age", range=(18, 110))
+    fit = cs.glm("cad ~ age + sex", d)
+    form = cs.calculator(fit)
+    assert form.answer({"AGE": 60, "sex": "Male"}).risk == fit.predict({"age": [60], "sex": ["male"]}).iloc[0]
+    with pytest.raises(cs.DataError, match="from 18 to 110"):
+        form.answer({"age": 600, "sex": "male"})
+    with pytest.raises(cs.OptionError, match="validation is for exang"):
+        cs.calculator(fit, validation=cs.validate(cs.glm("exang ~ age", d)))
