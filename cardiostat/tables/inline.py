@@ -72,7 +72,7 @@ def inline(table: Table, names: Sequence[object], style: Style) -> str:
     spots, wanted = list(_spots(table)), set(map(_folded, names))
     found = [spot for spot in spots if wanted <= set(map(_folded, spot.names))]
     if not found:
-        known = {name for spot in spots for name in spot.names}
+        known = dict.fromkeys(name for spot in reversed(spots) for name in reversed(spot.names))
         unknown = [name for name in names if _folded(name) not in set(map(_folded, known))]
         hint = suggest(unknown[0], known) if unknown else ""
         raise OptionError(f"The table has no number for {join(f'{name!r}' for name in unknown or names)}.{hint}")
