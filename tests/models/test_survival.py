@@ -134,7 +134,7 @@ def test_log_rank_compares_only_groups_that_share_a_stratum():
     d = pd.concat(site.assign(site=k + 0.5, g=[f"{arm}{k}" for arm in "aabb"]) for k in range(8))
     test = cs.survdiff("Surv(t, s) ~ g + strata(site)", d)
     agree(test.tidy()[["statistic", "df"]], [8 * 49 / 17, 8])
-    assert "stratified by site" in repr(test)
+    assert "stratified by site" in " ".join(repr(test).split())
 
 
 @pytest.mark.parametrize("lone", ["a", "z"])
