@@ -81,10 +81,9 @@ SMOKING = {
     ),
     "former": (
         r"(?:ex|former|past|previous|prior|reformed)[- ]?(?:heavy |light |cigarette |pipe )?(?:smok(?:er|ing)"
-        r"|tobacco(?: use)?)"
-    )
-    r"|(?:quit|stopped|gave up|given up|ceased) (?:smoking|tobacco|cigarettes)|used to smoke"
-    r"|no longer smokes|(?:previously|formerly) smoked",
+        r"|tobacco(?: use)?)|(?:quit|stopped|gave up|given up|ceased) (?:smoking|tobacco|cigarettes)|used to smoke"
+        r"|no longer smokes|(?:previously|formerly) smoked"
+    ),
     "current": r"smok(?:er|es|ing|ed)|tobacco|cigarettes?|cigs|ppd|pack[- ]years?",
 }
 _TEST = r"(?:stress |exercise |dobutamine )*(?:echo(?:cardiogra(?:m|phy))?|test|study|dse|ese|se)"
