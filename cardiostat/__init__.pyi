@@ -15,6 +15,7 @@ from .data import datasets as datasets
 from .data.chained import mice as mice
 from .data.codebook import Codebook as Codebook
 from .data.cohort import Cohort as Cohort
+from .data.column_file import scan_parquet as scan_parquet
 from .data.imputed import as_imputed as as_imputed
 from .data.readers import read_data as read_data
 from .data.survey import svydesign as svydesign

@@ -14,6 +14,7 @@ from cardiostat.core.errors import FileError
 
 DEFAULT_FOLDER = Path("cardiostat-report")
 REPORTS = ("report.html", "report.docx")
+BY_COLUMN, MOST_VALUES_LOADED = ("table1", "rank", "audit"), 50_000_000
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
@@ -47,6 +48,15 @@ def _read(
     return cs.read_data(file, codebook=codebook or (), catalog=catalog, names=listed, na=na or (), **layout)
 
 
+def _is_large_parquet(options: dict[str, Any]) -> bool:
+    from cardiostat.data.readers import is_parquet
+
+    if options["na"] or not is_parquet(options["file"]):
+        return False
+    file = cs.scan_parquet(options["file"])
+    return file.rows * file.data.shape[1] > MOST_VALUES_LOADED
+
+
 def _file_command(command: Callable[..., None]) -> Callable[..., None]:
     """Register a command whose first parameter, a cohort, comes from FILE and the reading options."""
     reading = inspect.signature(_read).parameters
@@ -61,7 +71,11 @@ def _file_command(command: Callable[..., None]) -> Callable[..., None]:
         for target in (out, *(out / name for name in REPORTS)) if out else ():
             if target.exists() and any(map(target.samefile, inputs)):
                 raise FileError(f"Writing to '{target}' would overwrite an input. Choose another name for --out.")
-        command(_read(**{name: given.pop(name) for name in reading}), **given)
+        options = {name: given.pop(name) for name in reading}
+        if command.__name__ in BY_COLUMN and _is_large_parquet(options):
+            command(cs.scan_parquet(options["file"], codebook=options["codebook"] or ()), **given)
+        else:
+            command(_read(**options), **given)
 
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *reading.values())]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

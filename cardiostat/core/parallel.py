@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
@@ -38,6 +39,35 @@ def _in_worker(function: Callable[..., T], task: tuple[Any, ...]) -> T:
         _local.alone = False
 
 
+@dataclass(frozen=True)
+class _Work:
+    """All the tasks in one object, so that the data which they share are pickled once."""
+
+    function: Callable[..., Any]
+    tasks: Sequence[tuple[Any, ...]]
+
+
+def _one_of(work: _Work, index: int) -> Any:
+    return _in_worker(work.function, work.tasks[index])
+
+
+def cluster() -> Any:
+    """The Dask client behind ``joblib.parallel_config(backend="dask")``, if that is in force here."""
+    if "distributed" not in sys.modules or getattr(_local, "alone", False):
+        return None
+    from joblib.parallel import get_active_backend
+
+    return getattr(get_active_backend()[0], "client", None)
+
+
+def _on_cluster(client: Any, work: _Work) -> Iterator[Any]:
+    from joblib import Parallel, delayed
+
+    # Every worker gets a copy, so that the data outlive any one of them.
+    (sent,) = client.scatter([work], broadcast=True, hash=False)
+    yield from Parallel(-1, return_as="generator")(delayed(_one_of)(sent, index) for index in range(len(work.tasks)))
+
+
 def _workers_wait() -> bool:
     return any(child.name.startswith("LokyProcess") for child in multiprocessing.active_children())
 
@@ -53,6 +83,8 @@ def run_tasks(
     if workers is not None and workers != -1:
         check_count("workers", workers)
     workers = 1 if getattr(_local, "alone", False) else workers
+    if workers != 1 and len(tasks) > 1 and (client := cluster()) is not None:
+        return list(progress(_on_cluster(client, _Work(function, tasks)), len(tasks), description))
 
     def results() -> Iterator[T]:
         done, pace = 0, seconds_each
@@ -61,7 +93,7 @@ def run_tasks(
             workers == 1 or (workers is None and (pace * (len(tasks) - done) < worth or done == len(tasks) - 1))
         ):
             start, modules = time.monotonic(), len(sys.modules)
-            yield _alone(function, tasks[done])
+            yield (_in_worker if workers == 1 else _alone)(function, tasks[done])
             done, took = done + 1, time.monotonic() - start
             pace = took if len(sys.modules) == modules else max(pace, took - 1.5)  # imports are paid only once
         if done < len(tasks):

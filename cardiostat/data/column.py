@@ -42,6 +42,10 @@ class Column:
     def take(self, rows: Array | slice) -> "Column":
         return Column(self.variable, self.values[rows])
 
+    def emptied(self) -> "Column":
+        """Its entry, holding on to no values."""
+        return Column(self.variable, self.values[:0].copy())
+
     def counts(self) -> Array:
         return np.bincount(self.values + 1, minlength=len(self.levels) + 1)[1:]
 

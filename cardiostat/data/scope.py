@@ -10,7 +10,7 @@ import pandas as pd
 
 from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.words import as_list
-from cardiostat.data.cohort import Data, as_cohort
+from cardiostat.data.cohort import Cohort, Data, as_cohort
 from cardiostat.data.column import Column
 from cardiostat.data.encode import encode
 from cardiostat.data.frames import Names, Special
@@ -43,7 +43,7 @@ class Scope:
         self.hidden: tuple[str, ...] = getattr(self.source, "hidden", ())
         self._kinds = categorical, continuous, amounts = as_list(categorical), as_list(continuous), as_list(amounts)
         self.names = Names(self.cohort.data.columns)
-        self.rows = len(self.cohort)
+        self.rows, self.in_memory = len(self.cohort), True
         self._forced = dict.fromkeys(map(self.names.get, as_list(categorical)), "categorical")
         for name in map(self.names.get, as_list(continuous)):
             if self._forced.setdefault(name, "continuous") != "continuous":
@@ -61,9 +61,13 @@ class Scope:
         """The imputed copies after the first, which this scope itself is."""
         return list(map(self.like, self._others))
 
+    def holding(self, name: str) -> Cohort:
+        """A cohort that has this column."""
+        return self.cohort
+
     def _encode(self, name: str, kind: str | None) -> Column:
-        entry = self.cohort.declared(name)
-        return encode(self.cohort.data[name], entry.updated(kind=kind) if kind else entry)
+        entry = (cohort := self.holding(name)).declared(name)
+        return encode(cohort.data[name], entry.updated(kind=kind) if kind else entry)
 
     def _inferred(self, name: str) -> Column:
         if name in self._columns:
@@ -82,7 +86,7 @@ class Scope:
     def labels(self, name: str) -> Column:
         """A column that only tells rows apart or together, such as clusters: any kind, any number of levels."""
         name = self.names.get(name)
-        places = pd.factorize(self.cohort.data[name])[0]
+        places = pd.factorize(self.holding(name).data[name])[0]
         return Column(Variable(name, kind="continuous"), np.where(places < 0, np.nan, places))
 
     def column(self, name: str, kind: str | None = None) -> Column:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError, FormulaError, OptionError, check_choice, check_fraction
-from cardiostat.core.finding import distinct
+from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.parallel import run_tasks
 from cardiostat.core.result import DEFAULT_SEED
 from cardiostat.core.words import join, quoted
@@ -29,6 +29,7 @@ from cardiostat.predict.workflow import Rule, Threshold, train, unchecked
 
 Recipes = str | Recipe | Sequence[str | Recipe] | Mapping[str, str | Recipe]
 EXPERT = "expert"
+MOST_FOR_SVM, MOST_FOR_FOREST = 5_000, 20_000  # rows, by default
 
 
 @dataclass(frozen=True)
@@ -164,6 +165,15 @@ def assess(
     )
 
 
+def _baselines(rows: int) -> tuple[list[str], list[Finding]]:
+    if rows <= MOST_FOR_SVM:
+        return ["logistic", "svm", "forest"], []
+    forest = rows <= MOST_FOR_FOREST
+    slow = "the support vector machine" + " and the forest" * (not forest)
+    message = f"With {rows:,} rows, gradient boosting stands in for {slow}, which would take too long."
+    return ["logistic", "boosting", *["forest"] * forest], [Finding("large-cohort", (), message)]
+
+
 def _named_recipes(given: Recipes, scope: Scope) -> dict[str, Recipe]:
     if isinstance(given, Mapping):
         recipes = {str(name): as_recipe(each) for name, each in given.items()}
@@ -213,7 +223,7 @@ def compare_models(
     formula: Recipes,
     data: Data,
     *,
-    models: Model | Iterable[Model] | Mapping[str, Model] = ("logistic", "svm", "forest"),
+    models: Model | Iterable[Model] | Mapping[str, Model] | None = None,
     resamples: Resamples = None,
     event: object = None,
     threshold: Threshold = 0.5,
@@ -238,7 +248,9 @@ def compare_models(
     >>> round(result.estimate("logistic", "auc"), 1)
     0.9
     """
-    learners, rule, scope = as_learners(models), Rule(threshold, sensitivity), Scope(data, categorical, continuous)
+    rule, scope = Rule(threshold, sensitivity), Scope(data, categorical, continuous)
+    usual, swapped = _baselines(scope.rows)
+    learners = as_learners(usual if models is None else models)
     recipes, resamples = _named_recipes(formula, scope), vfold(10) if resamples is None else resamples
     if positive is not None and expert is None:
         raise OptionError("positive= is the positive verdict of expert=. For the outcome, pass event=.")
@@ -252,6 +264,7 @@ def compare_models(
         raise OptionError(f"'{EXPERT}' is the name of the verdict alone. Give the model another.")
     plan = task.plan(resamples)
     result = assess(task, [entry for entry, _ in lineup], plan, task.splits(plan), rule, conf_level, workers)
+    result = replace(result, findings=(*result.findings, *swapped * (models is None)))
     pairs = tuple((entry.name, x) for entry, against in lineup for x in dict.fromkeys(against) if x != entry.name)
     if verdict is None:
         return replace(result, pairs=pairs)

@@ -19,6 +19,7 @@ from cardiostat.predict.estimators import Logistic
 from cardiostat.predict.resampling import Split
 
 MOST_CANDIDATES = 1_000
+_MOST_ROWS = {"svm": 50_000, "knn": 500_000}  # their time grows with the square of the rows
 _SECONDS = {"forest": 6e-4, "adaboost": 6e-4, "xgboost": 2e-4, "boosting": 0.03, "neural_net": 0.03, "svm": 0.003}
 
 
@@ -100,6 +101,10 @@ class Learner:
         """``folds`` splits these rows, for Platt's scaling."""
         if not x.shape[1]:
             return Fitted(Logistic().fit(x, y, **self.weights(y)))
+        if len(y) > (most := _MOST_ROWS.get(self.kind, len(y))):
+            raise DataError(
+                f'{self.title} takes at most {most:,} training rows, not {len(y):,}. Use "boosting" or "logistic".'
+            )
         estimator = self.build(seed)
         if self.kind == "knn" and isinstance(estimator.n_neighbors, Real):
             estimator.n_neighbors = min(estimator.n_neighbors, len(y))

@@ -13,7 +13,7 @@ from cardiostat.core.arrays import Array
 from cardiostat.core.errors import check_choice
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import Number, level_percent, with_interval
-from cardiostat.core.parallel import in_threads, run_tasks
+from cardiostat.core.parallel import cluster, in_threads, run_tasks
 from cardiostat.core.result import Result
 from cardiostat.core.table import Row, Table, cell, header
 from cardiostat.predict.assessment import COLUMNS
@@ -172,7 +172,7 @@ def correct(
     at_peak = isinstance(refit, RefitDesign) and refit.problem.offset is None and np.ptp(refit.problem.x[0]) == 0
     size = max(1, min(VALUES_A_BATCH // len(y), 50 if batched else 5))
     tasks = [(refit, splits[start : start + size], y, at_peak) for start in range(0, len(splits), size)]
-    if batched and workers is None and len(y) * len(splits) < 20_000_000:
+    if batched and workers is None and cluster() is None and len(y) * len(splits) < 20_000_000:
         done = in_threads(lambda task: _batch(*task), tasks)
     else:
         done = run_tasks(_batch, tasks, "Bootstrapping", workers)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import cache, reduce
+from functools import cached_property, reduce
 from numbers import Real
 from typing import Literal, TypeAlias
 
@@ -12,6 +12,7 @@ import numpy as np
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError, OptionError, check_choice, check_fraction
 from cardiostat.core.numbers import level_percent
+from cardiostat.core.parallel import run_tasks
 from cardiostat.predict.coding import Coding, learn_coding
 from cardiostat.predict.features import Features, Training, Transform
 from cardiostat.predict.learners import Fitted, Learner
@@ -119,42 +120,45 @@ class Trained:
         return self.fitted.score(self.shaped(self.prepared.matrix(features)))
 
 
-def _inner_scorer(steps: Sequence[Step], training: Training) -> Callable[[Learner], tuple[Array, bool]]:
+@dataclass(frozen=True)
+class _InnerFolds:
     """Gives a learner's held-out scores in inner folds, each of which learns the recipe afresh."""
 
-    @cache
-    def folds() -> list[tuple[Array, Coding, Array, Training, Array]]:
+    steps: Sequence[Step]
+    training: Training
+
+    @cached_property
+    def folds(self) -> list[tuple[Array, Coding, Array, Training, Array]]:
         made = []
-        for split in training.folds():
-            prepared, x, own = prepare(steps, training.part(split))
-            made.append((split.test, prepared.coding, x, own, prepared.matrix(training.features.take(split.test))))
+        for split in self.training.folds():
+            prepared, x, own = prepare(self.steps, self.training.part(split))
+            made.append((split.test, prepared.coding, x, own, prepared.matrix(self.training.features.take(split.test))))
         return made
 
-    def scores(learner: Learner) -> tuple[Array, bool]:
-        found, risks = np.empty(len(training.y)), True
-        for rows, coding, x, own, held in folds():
+    def __call__(self, learner: Learner) -> tuple[Array, bool]:
+        found, risks = np.empty(len(self.training.y)), True
+        for rows, coding, x, own, held in self.folds:
             fitted = learner.fit(coding.shaped(x, learner.shape), own.y, own.seed, own.folds)
             found[rows], risks = fitted.score(coding.shaped(held, learner.shape)), risks and fitted.gives_risk
         return found, risks
-
-    return scores
 
 
 def tuned(learner: Learner, inner: Callable[[Learner], tuple[Array, bool]], y: Array) -> Learner:
     """By the Brier score; or by the AUC, for a learner whose own scores are no risks."""
 
-    def loss(candidate: Learner) -> float:
-        scores, risks = inner(replace(candidate, calibrate=False))
+    def loss(scores: Array, risks: bool) -> float:
         if not risks or learner.calibrate:
             return -auc.area(scores, y.astype(bool))
         return float(np.average((scores - y) ** 2, weights=learner.weights(y).get("sample_weight")))
 
-    return min(learner.candidates(), key=loss)
+    candidates = learner.candidates()
+    found = run_tasks(inner, [(replace(own, calibrate=False),) for own in candidates], "Tuning", None)
+    return candidates[int(np.argmin([loss(*own) for own in found]))]
 
 
 def train(steps: Sequence[Step], learners: Sequence[Learner], training: Training, rule: Rule) -> list[Trained]:
     prepared, x, kept = prepare(steps, training)
-    inner, trained = _inner_scorer(steps, training), []
+    inner, trained = _InnerFolds(steps, training), []
     for learner in learners:
         chosen = tuned(learner, inner, training.y) if learner.tune else learner
         fitted = chosen.fit(prepared.coding.shaped(x, chosen.shape), kept.y, kept.seed, kept.folds)

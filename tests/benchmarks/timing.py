@@ -74,3 +74,16 @@ def r_seconds(data, setup, timed):
         )
         done = subprocess.run(["Rscript", "-e", script], cwd=folder, capture_output=True, text=True, check=False)
     return float("nan" if done.returncode else done.stdout.split()[-1])
+
+
+def peak_resident(function):
+    """The megabytes by which the process grew at most, and the function's result. Only Linux tells."""
+
+    def status(field):
+        return int(Path("/proc/self/status").read_text().partition(field + ":")[2].split()[0]) / 1e3
+
+    if not Path("/proc/self/clear_refs").exists():
+        return float("nan"), function()
+    Path("/proc/self/clear_refs").write_text("5")
+    before, result = status("VmRSS"), function()
+    return status("VmHWM") - before, result

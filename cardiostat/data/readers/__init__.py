@@ -23,6 +23,10 @@ _READERS = {
 }
 
 
+def is_parquet(file: Path) -> bool:
+    return _READERS.get(file.suffix.lower()) == "parquet" or (file.is_dir() and any(file.rglob("*.parquet")))
+
+
 @contextmanager
 def _opening(path: PathLike) -> Iterator[tuple[Path, str]]:
     """The file and the name of its reader."""
@@ -33,8 +37,7 @@ def _opening(path: PathLike) -> Iterator[tuple[Path, str]]:
         if not file.exists():
             beside = [other.name for other in file.parent.iterdir()] if file.parent.is_dir() else []
             raise FileError(f"There is no file '{path}'.{suggest(file.name, beside)}")
-        parquet_folder = file.is_dir() and any(file.glob("*.parquet"))
-        yield file, "parquet" if parquet_folder else _READERS.get(file.suffix.lower(), "delimited")
+        yield file, "parquet" if is_parquet(file) else _READERS.get(file.suffix.lower(), "delimited")
     except OSError as error:
         raise FileError(f"Cannot read '{path}': {error.strerror or error}.") from error
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import FormulaError, check_fraction
+from cardiostat.core.files import PathLike
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.numbers import Percent
 from cardiostat.core.progress import progress
@@ -16,13 +17,15 @@ from cardiostat.core.style import phrase
 from cardiostat.core.words import join, plural, quoted
 from cardiostat.data.cohort import Data
 from cardiostat.data.column import Column
+from cardiostat.data.column_file import ColumnFile, open_scope
 from cardiostat.data.formula.syntax import names_in
 from cardiostat.data.formula.terms import read_formula
 from cardiostat.data.outcome import Outcome, as_outcome, read_response
-from cardiostat.data.scope import Scope, Several
+from cardiostat.data.scope import Several
 from cardiostat.data.variable import ANALYSABLE, Variable
 from cardiostat.describe.audit import outcome as against_outcome, rows, values
 from cardiostat.describe.audit.result import Audit
+from cardiostat.describe.ranking.scores import Score
 from cardiostat.stats import contingency, fisher
 from cardiostat.stats.multiplicity import p_adjust
 from cardiostat.stats.outliers import tukey_limits
@@ -107,7 +110,7 @@ def _patterns(masks: dict[str, Array], n: int) -> pd.DataFrame:
 
 def audit(
     formula: str,
-    data: Data,
+    data: Data | ColumnFile | PathLike,
     *,
     event: object = None,
     correlation: float = 0.9,
@@ -126,7 +129,7 @@ def audit(
     ['reversed-outcome']
     """
     check_fraction("correlation", correlation)
-    scope = Scope(data, categorical, continuous)
+    scope = open_scope(data, categorical, continuous)
     parsed = read_formula(formula, scope)
     outcome = None if parsed.response is None else as_outcome(read_response(parsed, scope), event)
     named = [name for node in parsed.factors for name in names_in(node)]
@@ -134,24 +137,32 @@ def audit(
     if not names:
         raise FormulaError(f"'{formula}' names no variable to audit. Write \"~ .\" for all.")
 
-    records, masks, usable, findings = [], {}, [], []
+    records, usable, findings = [], [], []
+    masks: dict[str, Array] = {}
+    scores: list[Score] = []
+    complete = np.ones(scope.rows, bool)
     for name in progress(names, len(names), "Auditing"):
         variable = scope.variable(name)
         column = scope.column(name) if variable.kind in ANALYSABLE else None
-        masks[name] = column.missing() if column else scope.cohort.data[name].isna().to_numpy()
+        missing = column.missing() if column else scope.holding(name).data[name].isna().to_numpy()
         row, own = _inspect(column) if column else ({}, [])
-        records.append(_missingness(variable, masks[name], outcome) | row)
+        records.append(_missingness(variable, missing, outcome) | row)
         findings += [*(f for f in variable.findings if f.code not in _NOT_REPEATED), *own]
+        masks |= {name: missing} if scope.in_memory else {}
         if column and row["distinct"] > 1 and not np.isinf(column.values).any():
-            usable.append(column.observed()[0])
-    table = pd.DataFrame(records, columns=COLUMNS)
-    pairs = rows.correlated_pairs(usable, correlation)
-    findings += [*rows.check_duplicates(scope), *_check_missing(table, scope.rows, outcome)]
-    findings += [*rows.check_redundancy(pairs), *rows.check_combinations(usable)]
-    complete = ~np.logical_or.reduce([np.zeros(scope.rows, bool), *(masks[column.name] for column in usable)])
+            column, complete = column.observed()[0], complete & ~missing
+            scores += against_outcome.areas([column], outcome) if outcome else []
+            usable.append(column if scope.in_memory else column.emptied())
+    table, pairs = pd.DataFrame(records, columns=COLUMNS), []
+    if scope.in_memory:
+        pairs = rows.correlated_pairs(usable, correlation)
+        findings += [*rows.check_duplicates(scope), *rows.check_redundancy(pairs), *rows.check_combinations(usable)]
+    else:
+        message = "Read a column at a time, the file was not checked for duplicates, redundant pairs or joint outliers."
+        findings.append(Finding("not-checked", (), message))
+    findings += _check_missing(table, scope.rows, outcome)
     whole: dict[str, Any] = {"n": scope.rows, "complete": int(complete.sum())}
     if outcome:
-        scores = against_outcome.areas(usable, outcome)
         fewer, parameters = int(outcome.column.counts().min()), sum(max(len(c.levels) - 1, 1) for c in usable)
         whole |= {"events": int((outcome.y == 1).sum()), "events_per_parameter": fewer / max(parameters, 1)}
         findings[:0] = [
@@ -169,7 +180,7 @@ def audit(
             )
     return Audit(
         table,
-        _patterns(masks, scope.rows),
+        _patterns(masks, scope.rows) if scope.in_memory else None,
         pairs,
         outcome,
         whole,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cardiostat.core.disclosure import Tally
+from cardiostat.core.errors import OptionError
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import Count, Number, Percent, decimals_for
 from cardiostat.core.result import Result
@@ -28,7 +29,7 @@ class Audit(Result):
 
     covers = ("audit",)
     variables: pd.DataFrame
-    missing_patterns: pd.DataFrame
+    missing_patterns: pd.DataFrame | None  # None if the columns were never read together
     pairs: list[tuple[str, str, float]]
     outcome: Outcome | None
     whole: dict[str, Any]
@@ -44,6 +45,8 @@ class Audit(Result):
 
     def patterns(self) -> pd.DataFrame:
         """Which variables are missing together, commonest pattern first. The index counts the rows with each."""
+        if self.missing_patterns is None:
+            raise OptionError("Patterns need the columns together. Load the file with cs.read_data().")
         return self.missing_patterns.copy()
 
     def redundant(self) -> pd.DataFrame:
@@ -53,7 +56,9 @@ class Audit(Result):
     def methods(self) -> str:
         return (
             "Before analysis the data were screened for missing values and codes that stand for them, implausible "
-            f"values, outliers, duplicates, misspelt levels and pairs of predictors correlated above {self.limit:g}"
+            "values, outliers and misspelt levels"
+            + f", duplicates and pairs of predictors correlated above {self.limit:g}"
+            * (self.missing_patterns is not None)
             + ", and for predictors that restate the outcome or run against their expected direction"
             * bool(self.outcome)
             + ". The screen changed no value."
@@ -111,13 +116,13 @@ class Audit(Result):
 
         variables = self.variables.sort_values("missing", ascending=False, kind="stable")
         variables = variables.head(min(MOST_MAPPED, max(15, int((variables["missing"] > 0).sum()))))
-        shown = self.missing_patterns.head(MOST_PATTERNS).reindex(columns=variables["variable"], fill_value=False)
+        shown = self.patterns().head(MOST_PATTERNS).reindex(columns=variables["variable"], fill_value=False)
         labels = [
             phrase(row.title, " (", Percent(100 * row.missing / self.whole["n"]), "%)")
             for row in variables.itertuples()
         ]
         caption = "Patterns of missing values (orange), with the percent missing after each variable."
-        if rest := self.missing_patterns.index[MOST_PATTERNS:].tolist():
+        if rest := self.patterns().index[MOST_PATTERNS:].tolist():
             caption += f" Not shown: {plural(len(rest), 'rarer pattern')}, in {plural(sum(rest), 'patient')}."
         figure = pattern_plot(np.array(shown).T, labels, [f"{count:,}" for count in shown.index], caption)
         figure.counts = [*shown.index, sum(rest)]

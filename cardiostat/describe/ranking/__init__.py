@@ -8,23 +8,27 @@ import numpy as np
 import pandas as pd
 
 from cardiostat.core.errors import FormulaError, OptionError, check_choice, check_count
+from cardiostat.core.files import PathLike
 from cardiostat.core.finding import Finding, distinct
+from cardiostat.core.progress import progress
 from cardiostat.core.result import DEFAULT_SEED
 from cardiostat.core.words import as_list, join, quoted
 from cardiostat.data.cohort import Data
+from cardiostat.data.column_file import ColumnFile, open_scope
 from cardiostat.data.formula.design import plan_design
 from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.syntax import names_in
 from cardiostat.data.formula.terms import read_formula, read_terms
 from cardiostat.data.model_frame import model_frame
 from cardiostat.data.outcome import as_outcome, read_response
-from cardiostat.data.scope import Scope, Several
+from cardiostat.data.scope import Several
 from cardiostat.describe.ranking.features import Feature, as_features, rank_limits, ranks_of, score_columns
 from cardiostat.describe.ranking.result import Ranking
 from cardiostat.describe.ranking.scores import METHODS, Score, is_nominal
 from cardiostat.stats.multiplicity import p_adjust
 
 RankMethod = Literal["spearman", "pearson", "chisq", "chi2_sklearn", "cohens_d", "mutual_info", "auc", "logistic"]
+MOST_VALUES = 20_000_000  # held at once
 # A score's flag: the finding's code, and its message.
 _FLAGS = {
     "constant": ("constant", "Not ranked, having one value throughout: {}."),
@@ -44,7 +48,7 @@ def _flagged(features: list[Feature], scores: list[Score]) -> list[Finding]:
     return findings
 
 
-def _frame(features: list[Feature], scores: list[Score], method: str) -> pd.DataFrame:
+def _frame(features: list[Feature], scores: list[Score], known: list[int], method: str) -> pd.DataFrame:
     frame = pd.DataFrame(map(vars, scores))
     columns = [feature.column for feature in features]
     return frame.assign(
@@ -56,14 +60,14 @@ def _frame(features: list[Feature], scores: list[Score], method: str) -> pd.Data
             for c in columns
         ],
         q_value=p_adjust(frame["p_value"], "BH"),
-        n=[int((~column.missing()).sum()) for column in columns],
+        n=known,
         rank=pd.to_numeric(ranks_of(scores), downcast="integer"),
     )
 
 
 def rank_features(
     formula: str,
-    data: Data,
+    data: Data | ColumnFile | PathLike,
     *,
     method: RankMethod | Sequence[RankMethod] = "spearman",
     event: object = None,
@@ -94,7 +98,7 @@ def rank_features(
         check_count("bins", bins, least=2)
     if bootstrap:
         check_count("bootstrap", bootstrap, least=20)
-    scope = Scope(data, categorical, continuous)
+    scope = open_scope(data, categorical, continuous)
     parsed = read_formula(formula, scope)
     outcome = as_outcome(read_response(parsed, scope), event)
     covariates = tuple(read_terms(adjust_for, scope))
@@ -104,25 +108,33 @@ def rank_features(
     adjusters = plan_design(base.formula, base.values).matrix(base.values, base.n) if covariates else None
     rows, outcome, findings = base.rows, outcome.take(base.rows), [*scope.cohort.findings, *base.findings]
     adjusted = {name for node in base.formula.factors for name in names_in(node)}
-    features: list[Feature] = []
-    for node in parsed.single_terms("rank_features"):
-        if node.text in adjusted:
-            continue
-        column, empty = evaluate(node, scope).take(rows).observed()
-        findings += [*column.variable.findings, *(empty if len(column.levels) > 1 else [])]
-        features += as_features(column, by_level)
-    if not features:
+    nodes = [node for node in parsed.single_terms("rank_features") if node.text not in adjusted]
+    if not nodes:
         raise FormulaError(f"'{formula}' has no feature to rank. Name some after the ~.")
+    # Only a bootstrap needs all the columns at once.
+    size = len(nodes) if bootstrap else max(1, MOST_VALUES // scope.rows)
+    features: list[Feature] = []
+    known: list[int] = []
+    scores: dict[str, list[Score]] = {name: [] for name in methods}
+    for start in progress(range(0, len(nodes), size), -(-len(nodes) // size), "Ranking"):
+        some: list[Feature] = []
+        for node in nodes[start : start + size]:
+            column, empty = evaluate(node, scope).take(rows).observed()
+            findings += [*column.variable.findings, *(empty if len(column.levels) > 1 else [])]
+            some += as_features(column, by_level)
+        for name in methods:
+            scores[name] += score_columns([feature.column for feature in some], outcome.y, name, bins, adjusters)
+        known += [int((~feature.column.missing()).sum()) for feature in some]
+        features += [replace(feature, column=feature.column.emptied()) for feature in some]
 
     frames = {}
     for name in methods:
-        scores = score_columns([feature.column for feature in features], outcome.y, name, bins, adjusters)
-        frames[name] = _frame(features, scores, name)
+        frames[name] = _frame(features, scores[name], known, name)
         if bootstrap:
-            job = ([feature.column for feature in features], outcome.y, name, bins, adjusters)
+            job = ([feature.column for feature in some], outcome.y, name, bins, adjusters)
             limits = rank_limits(job, bootstrap, seed, workers)
             frames[name][["rank_low", "rank_high"]] = np.where(frames[name][["rank"]].isna(), np.nan, limits)
-        findings += _flagged(features, scores)
+        findings += _flagged(features, scores[name])
     n = len(outcome.y)
     if partial := tuple(dict.fromkeys(frames[methods[0]].query(f"n < {n}")["variable"])):
         message = f"Each feature is scored on the rows where it is known, so N is under {n:,} for {quoted(partial)}."

@@ -9,11 +9,13 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from cardiostat.core.errors import DataError, FormulaError, OptionError, check_choice, check_count, suggest
+from cardiostat.core.files import PathLike
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.progress import progress
 from cardiostat.core.result import DEFAULT_SEED
 from cardiostat.core.words import as_list
 from cardiostat.data.column import Column, complete_rows
+from cardiostat.data.column_file import open_scope
 from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.syntax import Node
 from cardiostat.data.formula.terms import read_formula
@@ -76,7 +78,7 @@ def _adjust(summaries: list[Summary], method: multiplicity.Adjustment) -> None:
 
 def table1(
     formula: str,
-    data: AnyData,
+    data: AnyData | PathLike,
     *,
     overall: bool = True,
     p_value: bool = True,
@@ -123,7 +125,7 @@ def table1(
         check_count("digits", count, least=0)
     # Asking for a median says that the variable is an amount, however few values it has.
     ranked = [name for name in as_list(nonnormal) if name not in as_list(categorical)]
-    scope = Scope(data, categorical, continuous, amounts=ranked, special=True)
+    scope = open_scope(data, categorical, continuous, amounts=ranked, special=True)
     # Imputed data are described from their observed values outward.
     source, copies = scope.source, [scope, *scope.others] * bool(scope.others)
     scope = scope.like(source.original) if copies else scope

@@ -11,7 +11,7 @@ from scipy import special
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError
-from cardiostat.core.parallel import WORTH_STARTING, in_threads, one_blas_thread, run_tasks
+from cardiostat.core.parallel import WORTH_STARTING, cluster, in_threads, one_blas_thread, run_tasks
 from cardiostat.predict.coding import Coding, learn_coding, typical
 from cardiostat.predict.features import Training
 from cardiostat.predict.learners import Learner
@@ -187,8 +187,12 @@ class Evaluator:
             masks, y = np.column_stack((np.ones(len(masks), bool), masks)), self._whole[1]
             groups = list(batches(masks, len(y) * (1 if self.metric in CRITERIA else len(self.splits))))
             shared = [] if self.metric in CRITERIA else self._shared
-            with one_blas_thread():
-                parts = in_threads(lambda rows: self._logistic(masks[rows], shared), groups, len(groups) > 3)
+            if cluster() is not None and self.workers != 1:
+                jobs = [(masks[rows], shared) for rows in groups]
+                parts = run_tasks(self._logistic, jobs, "Scoring subsets", self.workers)
+            else:
+                with one_blas_thread():
+                    parts = in_threads(lambda rows: self._logistic(masks[rows], shared), groups, len(groups) > 3)
             return np.vstack(parts)[np.argsort(np.concatenate(groups))]
         began, each = time.monotonic(), self.seconds_each() / len(self.splits)
         size = max(1, int(0.2 / each))

@@ -1,0 +1,88 @@
+"""A Parquet file or folder that is read one column at a time."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cardiostat.core.errors import FileError, import_extra
+from cardiostat.core.files import PathLike
+from cardiostat.data.codebook import Codebook, Entries
+from cardiostat.data.cohort import Cohort
+from cardiostat.data.frames import Special
+from cardiostat.data.readers import is_parquet
+from cardiostat.data.readers.options import Options
+from cardiostat.data.readers.parquet import read_parquet
+from cardiostat.data.scope import AnyData, Scope, Several
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnFile(Special):
+    """``data`` has the columns and no rows; see :func:`scan_parquet`."""
+
+    path: Path
+    options: Options
+    data: pd.DataFrame
+    rows: int
+    refusal = "Only table1, rank_features and audit read a column at a time. Load the file with cs.read_data()."
+
+    @property
+    def cohorts(self) -> tuple[Cohort, ...]:
+        return (Cohort(self.data.reindex([0])),)
+
+
+class _FileScope(Scope):
+    """It keeps the last column alone."""
+
+    def __init__(self, file: ColumnFile, *kinds: Any) -> None:
+        super().__init__(file, *kinds, special=True)  # type: ignore[misc]
+        self.rows, self.in_memory, self._last = file.rows, False, self.cohort.data.columns[:0]
+
+    def holding(self, name: str) -> Cohort:
+        if name not in self._last:
+            self._columns.clear()
+            self._one = self.cohort  # so that the last column is freed before the next is read
+            book = Codebook(
+                [entry for key, entry in self.source.options.codebook.items() if key.casefold() == name.casefold()]
+            )
+            self._one = read_parquet(self.source.path, replace(self.source.options, codebook=book), [name])
+            self._last = self._one.data.columns
+        return self._one
+
+
+def scan_parquet(path: PathLike, *, codebook: Entries = ()) -> ColumnFile:
+    """A Parquet file or folder for :func:`table1`, :func:`rank_features` and :func:`audit`, read a column at a time.
+
+    Those functions also take the path itself; this adds a codebook. It needs the ``arrow`` extra.
+
+    >>> import tempfile, cardiostat as cs
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     cs.datasets.cleveland().data.to_parquet(f"{folder}/d.parquet")
+    ...     cs.table1("~ age", scan_parquet(f"{folder}/d.parquet")).inline("age")
+    '54.4 (9.0)'
+    """
+    arrow, datasets = (import_extra(module, "arrow", "Reading Parquet") for module in ("pyarrow", "pyarrow.dataset"))
+    if not (file := Path(path).expanduser()).exists():
+        raise FileError(f"There is no file '{path}'.")
+    try:
+        found = datasets.dataset(file, format="parquet", partitioning="hive")
+        rows = found.count_rows()
+    except (arrow.ArrowException, OSError) as error:
+        raise FileError(f"Cannot read '{file.name}' as Parquet: {error}") from error
+    if not rows:
+        raise FileError(f"'{file.name}' has no rows of data.")
+    names = [name for name in found.schema.names if not name.startswith("__index_level_")]
+    return ColumnFile(file, Options(codebook=Codebook(codebook)), pd.DataFrame(columns=names), rows)
+
+
+def open_scope(
+    data: AnyData | PathLike, categorical: Several, continuous: Several, amounts: Several = None, special: bool = False
+) -> Scope:
+    """For the functions that can do with one column at a time."""
+    if isinstance(data, str | os.PathLike) and is_parquet(Path(data).expanduser()):
+        data = scan_parquet(data)
+    if isinstance(data, ColumnFile):
+        return _FileScope(data, categorical, continuous, amounts)
+    return Scope(data, categorical, continuous, amounts, special)
