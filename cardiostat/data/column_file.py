@@ -26,6 +26,7 @@ class ColumnFile(Special):
     options: Options
     data: pd.DataFrame
     rows: int
+    in_memory = False
     refusal = "Only table1, rank_features and audit read a column at a time. Load the file with cs.read_data()."
 
     @property
@@ -36,9 +37,11 @@ class ColumnFile(Special):
 class _FileScope(Scope):
     """It keeps the last column alone."""
 
+    in_memory = False
+
     def __init__(self, file: ColumnFile, *kinds: Any) -> None:
         super().__init__(file, *kinds, special=True)  # type: ignore[misc]
-        self.rows, self.in_memory, self._last = file.rows, False, self.cohort.data.columns[:0]
+        self.rows, self._last = file.rows, self.cohort.data.columns[:0]
 
     def holding(self, name: str) -> Cohort:
         if name not in self._last:

@@ -16,6 +16,7 @@ class Special:
     """Data that are more than one plain table. A function that does not ask for such refuses them."""
 
     refusal: ClassVar[str]
+    in_memory: ClassVar[bool] = True
 
     @property
     def cohorts(self) -> tuple[Any, ...]:

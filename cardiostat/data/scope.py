@@ -29,6 +29,8 @@ class Scope:
     a design or imputations, which ``source`` then keeps.
     """
 
+    in_memory = True
+
     def __init__(
         self,
         data: AnyData | None,
@@ -37,13 +39,13 @@ class Scope:
         amounts: Several = None,
         special: bool = False,
     ) -> None:
-        self.source: Any = data if special and isinstance(data, Special) else None
+        self.source: Any = data if special and isinstance(data, Special) and data.in_memory == self.in_memory else None
         self.cohort, *self._others = map(as_cohort, [data] if self.source is None else self.source.cohorts)
         self.sampling: Sampling | None = getattr(self.source, "sampling", None)
         self.hidden: tuple[str, ...] = getattr(self.source, "hidden", ())
         self._kinds = categorical, continuous, amounts = as_list(categorical), as_list(continuous), as_list(amounts)
         self.names = Names(self.cohort.data.columns)
-        self.rows, self.in_memory = len(self.cohort), True
+        self.rows = len(self.cohort)
         self._forced = dict.fromkeys(map(self.names.get, as_list(categorical)), "categorical")
         for name in map(self.names.get, as_list(continuous)):
             if self._forced.setdefault(name, "continuous") != "continuous":

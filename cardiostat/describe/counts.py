@@ -116,10 +116,12 @@ def _read(
     chosen = default if exposed is None else x.variable.level(exposed)
     if wrong := [group.name for group in groups if not group.is_factor]:
         raise DataError(f"{quoted(wrong)} makes no strata. Band it with cut(), or write factor() around it.")
-    keys, stratum = np.unique(
-        np.column_stack([group.values for group in groups] or [0 * y.values]), axis=0, return_inverse=True
-    )
-    cells = 4 * stratum.ravel() + 2 * (x.values != x.levels.index(chosen)) + (1 - y.values)
+    cells = 2 * (x.values != x.levels.index(chosen)) + (1 - y.values)
+    keys: list[tuple[Any, ...]] = [()]
+    if groups:
+        sizes = [len(group.levels) for group in groups]
+        stratum, seen = pd.factorize(np.ravel_multi_index([group.values for group in groups], sizes), sort=True)
+        keys, cells = list(zip(*np.unravel_index(seen, sizes), strict=True)), cells + 4 * stratum
     names = tuple(
         ", ".join(f"{g.variable.title}: {g.levels[k]}" for g, k in zip(groups, key, strict=False)) for key in keys
     )

@@ -12,6 +12,7 @@ from cardiostat.extract.notes import vocabulary as words
 
 Stance = Literal["yes", "no", "doubt"]
 LONGEST = 500  # characters; a longer run without a full stop is cut, which keeps the work linear
+LONGEST_ITEM = 5  # words; a longer item of a list is a statement of its own
 _MARK = "xxterm"
 
 
@@ -36,7 +37,11 @@ _SECTIONS = {
 _BREAK = re.compile(
     r";|\b(?:but|however|although|though|whereas|except(?: for)?|apart from|other than|aside from)\b", re.IGNORECASE
 )
-_ITEM = re.compile(r"(,(?!\d)| and | who | - | – | — )", re.IGNORECASE)
+_ITEM = re.compile(
+    r"(,(?!\d)| and | who "
+    r"| [-–—] (?!(?:yes|no|none|nil|neg|pos|never|ex|former|current|normal|absent|present)\w*\W*$))",
+    re.IGNORECASE,
+)
 # An item of a list that makes a statement of its own, so that a denial before it does not reach it.
 _OWN = pattern(
     r"^\W*(?:s?he|they|his|her|pt|patient|the patient|has|had|have|is|was|on|takes?|taking|uses|known"
@@ -45,14 +50,16 @@ _OWN = pattern(
     r"|denies|does|type \w+ \w+ on)"
     r"|\d+ ?(?:mg|mcg)|since|controlled|\w+ on \w+|(?:19|20)\d\d|smokes|quit|switched|changed|replaced"
 )
-_LAST_OF_LIST = pattern("n?or")
+_LAST_OF_LIST = pattern("n?or|(?:are|were) (?:all |both )?(?:denied|absent|negative|excluded)")
+_NEW_SUBJECT = pattern(r"^\W*(?:no|not|denies|s?he|has|is|on|takes)")
+_PERSON = pattern(f"{words.CLOSE_KIN}|{words.OTHER_PEOPLE}")
 _ENDED = pattern(
     "stopped|discontinued|ceased|withdrawn|denied|absent|negative|excluded|ruled out|unknown|not "
     "\\w+|intoleran\\w+|allergy"
 )
 _PLURAL = pattern("all|both|are|were")
 _PATIENT = pattern(
-    r"^\W*(?:patient|the patient|pt|pmh|personal|smok\w+|ex|non|never|current|former|on|takes|meds"
+    r"^\W*(?:patient|the patient|pt|pmh|personal|smok\w+|ongoing|ex|non|never|current|former|on|takes|meds"
     r"|medications?)|(?:him|her)self"
 )
 _PRONOUN = pattern(r"^\W*(?:s?he|they)")
@@ -68,29 +75,38 @@ class Clause:
     section: str
 
 
-def _items(part: str) -> Iterator[str]:
-    """A list stays whole, unless an item of it speaks for itself."""
-    first, *rest = _ITEM.split(part)
+def _stands_alone(gap: str, item: str, before: str) -> bool:
+    if gap == " and " and re.match(r"(?:his|her|previous|prior) ", item, re.IGNORECASE):
+        return False
+    ends = gap != " and " and _ENDED.search(item) and not _PLURAL.search(item)
+    long = gap != " and " and len(item.split()) > LONGEST_ITEM and not _PLURAL.search(item)
+    return bool(":" in item or _OWN.search(item) or ends or long or _ENDED.search(before.rpartition(" ")[2]))
+
+
+def _items(part: str) -> Iterator[tuple[str, str]]:
+    """A list stays whole, unless an item of it speaks for itself. Each comes with what stood before it."""
+    (first, *rest), lead = _ITEM.split(part), ""
     pairs = list(zip(rest[::2], rest[1::2], strict=True))
     closing = max((index for index, (_, item) in enumerate(pairs) if _LAST_OF_LIST.search(item)), default=-1)
     for index, (gap, item) in enumerate(pairs):
-        listed = index <= closing and not re.match(r"\W*(?:no|not|denies|s?he|has|is|on|takes)\b", item, re.IGNORECASE)
-        ends = gap != " and " and _ENDED.search(item) and not _PLURAL.search(item)
-        stands = ":" in item or _OWN.search(item) or ends or _ENDED.search(first.rpartition(" ")[2])
-        if bool(_KIN.search(item)) != bool(_KIN.search(first)) and (_KIN.search(item) or _PATIENT.search(item)):
-            stands, listed = True, False
-        if stands and not listed:
-            yield first
-            first = item
+        listed = (
+            index <= closing
+            and not _NEW_SUBJECT.match(item)
+            and (index == closing or len(item.split()) <= LONGEST_ITEM)
+        )
+        turns = bool(_KIN.search(item)) != bool(_KIN.search(first)) and (_KIN.search(item) or _PATIENT.search(item))
+        if turns or (not listed and _stands_alone(gap, item, first)):
+            yield lead, first
+            lead, first = gap, item
         else:
             first += gap + item
-    yield first
+    yield lead, first
 
 
 def _sentence(text: str, section: str) -> Iterator[Clause]:
     kin = ""
     for part in _BREAK.split(_COMPANY.sub(" ", text)):
-        for index, item in enumerate(_items(part)):
+        for gap, item in _items(part):
             if found := list(_KIN.finditer(item)):
                 # In "diabetic with a family history of stroke", the first words are still the patient's.
                 before, after = item[: found[0].start()], item[found[0].start() :]
@@ -98,7 +114,9 @@ def _sentence(text: str, section: str) -> Iterator[Clause]:
                     yield Clause(before[: split.start()], text, kin, section)
                     item = before[split.start() :] + after
                 kin = found[-1][0]
-            elif _PATIENT.search(item) or _PRONOUN.search(item) or (not index and section != "family"):
+            elif gap in (" and ", " who ") and _PERSON.search(kin) and not _PRONOUN.search(item):
+                pass  # "his father is diabetic and takes a statin"
+            elif _PATIENT.search(item) or _PRONOUN.search(item) or (not gap and section != "family"):
                 kin = ""
             yield Clause(item, text, kin or "family" * (section == "family"), section)
 
@@ -118,7 +136,7 @@ def clauses(note: str) -> Iterator[Clause]:
                 section = next((name for name, own in _SECTIONS.items() if heading and own.search(heading[1])), "")
                 bare = heading is not None and not line[heading.end() :].strip()
                 standing = section if bare or section == standing else ""
-            elif index and section == "family" and not standing and not _KIN.search(sentence):
+            elif index and not standing and not (section == "family" and _KIN.search(sentence)):
                 section = ""
             yield from _sentence(sentence, section)
 
@@ -136,7 +154,11 @@ def _engines() -> tuple[Any, ...]:
         terms = {key: text.split(", ") for key, text in zip(keys, lists, strict=True)}
         return negation.Negex(language, name, terms, ent_types=[], extension_name=name, chunk_prefix=[], span_keys=None)
 
-    doubts = engine("cardiostat_doubted", words.DOUBTS, "not known to, not known for")
+    doubts = engine(
+        "cardiostat_doubted",
+        words.DOUBTS,
+        "not known to, not known for, nothing to suggest, no findings suggestive of, no features suggestive of",
+    )
     return language, engine("cardiostat_denied", words.DENIALS, words.NO_DENIALS), doubts
 
 
@@ -153,8 +175,11 @@ def _judged(skeleton: str) -> tuple[Stance, ...]:
     return tuple("doubt" if own._.cardiostat_doubted else "no" if own._.cardiostat_denied else "yes" for own in judged)
 
 
-def stances(text: str, spans: Sequence[tuple[int, int]]) -> tuple[Stance, ...]:
-    """For each term of a clause. Clauses that differ only in their terms and numbers are judged once."""
+def stances(text: str, spans: Sequence[tuple[int, int]], habits: bool) -> tuple[Stance, ...]:
+    """For each term of a clause. Clauses that differ only in their terms and numbers are judged once.
+
+    Only ``habits``, such as drugs, are denied by being stopped.
+    """
     edges = [0, *(edge for span in spans for edge in span), len(text)]
     between = (text[start:end].lower().replace(_MARK, "") for start, end in zip(edges[::2], edges[1::2], strict=True))
     skeleton = re.sub(r"[/?():+]", r" \g<0> ", re.sub(r"\d+", "0", f" {_MARK} ".join(between)))
@@ -162,4 +187,6 @@ def stances(text: str, spans: Sequence[tuple[int, int]]) -> tuple[Stance, ...]:
     skeleton = re.sub(
         r"\b(?:because|due to|despite|given|in view of|switched to|changed to|replaced)\b", "xxstop", skeleton
     )
+    skeleton = re.sub(r"(\b(?:stopped|ceased) for [^:]*):", r"\1 xxstop", skeleton)  # why a test ended
+    skeleton = skeleton if habits else re.sub(r"\b(?:stopped|discontinued|ceased|off)\b", "", skeleton)
     return _judged(" ".join(skeleton.split()))

@@ -10,15 +10,16 @@ PLAUSIBLE_KG, OLDEST = (25, 400), 115
 _TENS = {"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "seventy": 70, "eighty": 80, "ninety": 90}
 _ONES = dict(zip(("one", "two", "three", "four", "five", "six", "seven", "eight", "nine"), range(1, 10), strict=True))
 _YEARS = rf"\d{{1,3}}|(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_ONES)}))?"
+_NO_UNIT = r"(?![.,/]\d| ?(?:kg|kilo|lb|pound|st|cm|%|pack|mg|min|bpm|watt|sec|hour|month|week|day|cig|a day|per))"
 _AGE = pattern(
-    rf"(?<![.,]\d)(?P<a>{_YEARS})[- ]?(?:(?:years?|yrs?|y)[- ](?:old|of age)|y[/.]?o\.?[mf]?|(?:years?"
-    r"|yrs?|y)(?=,? ?(?:male|female|man|woman|[mf])\b))"
-    r"|(?<!at )(?<!since )(?<!from )(?<!the )(?<!of )(?<!before )(?<!under )aged?(?:/(?:sex"
-    rf"|gender))?(?: ?\(\w+\))?(?: is)? ?[:=,-]? ?(?P<b>{_YEARS})(?:y|yrs?)?"
-    r"|(?P<c>\d\d)(?-i: ?/? ?[MF])|(?:male|female|man|woman|gentleman|lady|(?-i:[MF]))(?:,| of| ?/"
-    r"| ?\()? ?(?P<d>\d\d)(?:y|yrs?)?(?![.,]\d| ?(?:kg|kilo|lb|st|cm|%|pack))"
-    r"|^\W*(?:s?he|(?:the )?patient) is (?P<e>\d\d)(?![.,]\d| ?(?:kg|kilo|lb|st|cm|%))|(?-i:M(?:r|rs"
-    r"|s)\.? [A-Z]\w*),? (?:is )?\(?(?P<f>\d\d)"
+    rf"(?<![.,]\d)(?P<a>{_YEARS})[- ]?(?:(?:years?|yrs?|y)[- ](?:old|of age)|y[/.]?o\.?[mf]?"
+    r"|(?:years?|yrs?|y)(?=,? ?(?:male|female|man|woman|[mf])\b))"
+    r"|(?<!at )(?<!since )(?<!from )(?<!the )(?<!of )(?<!before )(?<!under )aged?(?:/(?:sex|gender))?(?: ?\(\w+\))?"
+    rf"(?: is)? ?[:=,-]? ?(?P<b>{_YEARS})(?:y|yrs?)?|(?P<c>\d\d)(?-i: ?/? ?[MF])"
+    r"|(?:male|female|man|woman|gentleman|lady|patient|pt|(?-i:[MF]))(?:,| of|:| ?/| ?\()? ?"
+    rf"(?P<d>\d\d)(?:y|yrs?)?{_NO_UNIT}"
+    r"|(?:(?:^\W*|s?he |patient |who )is(?: now)?|^\W*now|turned"
+    rf"|(?-i:(?:Mrs?|Ms|Miss|Dr)\.? [A-Z]\w*)(?:,| is| \(| is now)?) ?(?P<e>{_YEARS}){_NO_UNIT}"
 )
 _EVENT_AGE = re.compile(
     r"(?:\b(?:at|when|since|diagnosed|quit|stopped|mi|infarction|cabg|pci)\b\W+(?:\w+\W+){0,1})$", re.IGNORECASE
@@ -26,7 +27,7 @@ _EVENT_AGE = re.compile(
 _SEX = re.compile(
     r"\b(?:(?P<male>male|man|gentleman|gent|mr)|(?P<female>female|woman|lady|mrs|miss|(?-i:Ms)))\b"
     r"|(?:\b(?:sex|gender)\W{1,3}|\b\d\d ?(?:y[/.]?o\.?|y|yrs?)?[ ,/]{0,2}"
-    r"|^\W*(?=[MF][ ,/]+\d\d\b))(?-i:(?P<letter>[MF]))\b"
+    r"|\b(?:pt|patient): ?|^\W*(?=[MF][ ,/]+\d\d\b))(?-i:(?P<letter>[MF]))\b"
     r"|\b(?:sex|gender)\W{1,3}(?P<small>[mf])\b",
     re.IGNORECASE,
 )
@@ -34,7 +35,7 @@ _PRONOUNS = pattern("(?P<male>he|his|him)|she|her")
 _NUMBER = r"\d{1,3}(?:[.,]\d{1,2})?"
 _WEIGHT = pattern(
     rf"(?<![.,])(?:(?P<stone>{_NUMBER}) ?(?:st|stones?)(?:,? ?(?P<more>\d\d?)(?: ?(?:lbs?|pounds?))?)?"
-    rf"|(?P<kg>{_NUMBER})[ -]?(?:kgs?|kilo(?:gram(?:me)?)?s?)(?! ?/ ?m)|(?P<lb>{_NUMBER})[ -]?(?:lbs?|pounds?))"
+    rf"|(?P<kg>{_NUMBER})[ -]?(?:kgs?|kilo(?:gram(?:me)?)?s?)(?! ?/ ?m)|(?P<lb>{_NUMBER})[ -]?(?:lbs?|pounds?|#))"
     rf"|(?:weight|wt)\W{{1,3}}(?:in )?(?:(?P<unit>kg)|lbs?)\W{{1,4}}(?P<bare>{_NUMBER})"
 )
 _NO_WEIGHT = pattern(

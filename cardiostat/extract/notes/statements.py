@@ -22,7 +22,8 @@ _ANSWER = re.compile(
     + r")(?![\w/])",
     re.IGNORECASE,
 )
-_TICK = re.compile(r"(?:(?P<yes>\[[x✓✔]\]|[☑☒]|(?<!\S)\+)|\[ ?\]|☐|\(-\)|\bnon-?) ?$", re.IGNORECASE)
+_TICK = re.compile(r"(?:(?P<yes>\[[x✓✔]\]|[☑☒]|(?<!\S)\+)|\[ ?\]|☐|\(-\)|\bnon-?|(?<=[,;:] )-(?! )) ?$", re.IGNORECASE)
+_BOX = re.compile(r":? ?\[(?:(?P<yes>[x✓✔])| ?)\](?= ?(?:yes|no)?\W*$)", re.IGNORECASE)
 _UNANSWERED = re.compile(r" ?(?::\W*|\?\W*)$")
 _PAUSED = pattern(
     r"(?:held|withheld|omitted|stopped|paused|off)\b.{0,40}\b(?:test|study|scan|hours?|\d+ ?h|morning|today)"
@@ -33,7 +34,7 @@ _QUIT = pattern(
 )
 _STILL = pattern(r"current(?:ly)?|still|active(?:ly)?|continues|ongoing|smokes|resumed|restarted|relapsed")
 _PASSIVE = pattern(r"passive|second-?hand|e-cigarettes?|vap\w+|cannabis|marijuana")
-_EARLIER = pattern(r"previous(?:ly)?|prior|last year|ago|in (?:19|20)\d\d|resting|baseline|at rest")
+_EARLIER = pattern(r"if|should|previous(?:ly)?|prior|last year|ago|in (?:19|20)\d\d|resting|baseline|at rest")
 _ELSEWHERE = pattern("cerebral|lacunar|carotid|femoral|iliac|renal|biliary|ureteric|peripheral|limb|mesenteric")
 _OTHER_ILLNESS = pattern(r"cancer|stroke|asthma|dementia|\w+oma|thyroid")
 _CLOSE, _FAR = pattern(f"{words.CLOSE_KIN}|{words.FAMILY_HISTORY}|family"), pattern(words.OTHER_PEOPLE)
@@ -42,6 +43,7 @@ _BLANKET = (
     (pattern(words.NO_DRUGS), tuple(words.DRUGS)),
     (pattern(words.NO_RISK_FACTORS), tuple(words.CONDITIONS)[:3]),
 )
+_KIN_WORD = pattern(words.CLOSE_KIN)
 _BUT = pattern("except|apart|other than|besides|aside|but")
 
 
@@ -58,6 +60,10 @@ class Statement:
 
 def _answer(text: str, found: re.Match[str]) -> tuple[Stance | None, int]:
     """A tick before the term or an answer after it, and where that ends."""
+    if box := _BOX.match(text, found.end()):
+        return "yes" if box["yes"] else "no", box.end()
+    if text[: found.start()] == " -":
+        return "no", found.end()
     if tick := _TICK.search(text[max(found.start() - 5, 0) : found.start()]):
         return "yes" if tick["yes"] else "no", found.end()
     if answer := _ANSWER.match(text, found.end()):
@@ -93,13 +99,21 @@ class Reader:
         self.parts = [part for part in (*own, *parts, ("result", False, words.ISCHAEMIA)) if part[2]]
         self.terms = pattern("|".join(f"(?P<t{index}>{text})" for index, (*_, text) in enumerate(self.parts)))
 
+    def _is_habit(self, term: re.Match[str]) -> bool:
+        field = self.parts[int(str(term.lastgroup)[1:])][0]
+        return field not in (*words.CONDITIONS, "result", "family_history")
+
     def _mentions(self, clause: Clause) -> Iterator[tuple[str, bool, str, Stance]]:
         """Each term's field, whether it is a particular one, its words, and the clause's stance on it."""
         text, start, waiting = clause.text, 0, list[re.Match[str]]()
 
         def judged(end: int) -> Iterator[tuple[re.Match[str], Stance]]:
             spans = [(own.start() - start, own.end() - start) for own in waiting]
-            return zip(waiting, stances(text[start:end], spans) if spans else (), strict=True)
+            return zip(
+                waiting,
+                stances(text[start:end], spans, any(map(self._is_habit, waiting))) if spans else (),
+                strict=True,
+            )
 
         found: list[tuple[re.Match[str], Stance]] = []
         for term in self.terms.finditer(text):
@@ -168,7 +182,10 @@ class Reader:
             if (found := blanket.search(text)) and not _BUT.search(sentence):
                 yield from (Statement(field, "no", found[0], sentence, True) for field in fields)
         now = not _EARLIER.search(text)
-        verdicts = [own for own in _VERDICT.finditer(text) if now]
+        whole = (
+            now and text.startswith(sentence[:8]) and not _EARLIER.search(sentence) and not _KIN_WORD.search(sentence)
+        )
+        verdicts = list(_VERDICT.finditer(sentence if whole else text)) if now else []
         for found in verdicts:
             positive = (found["after"] or found["before"]).lower().startswith(("pos", "ab", "+"))
             yield Statement("result", "positive" if positive else "negative", found[0], sentence)
@@ -209,6 +226,8 @@ def settle(statements: Sequence[Statement]) -> tuple[str | float | None, bool]:
         numbers = [float(value or 0) for value in values]
         exact = next((own.value for own in strong if "k" in own.words.lower()), values[0])
         return (exact, False) if max(numbers) < 1.02 * min(numbers) else (None, True)
+    if "current" in values and any(own.value == "never" for own in statements):
+        return None, True
     denied = {own.words.lower() for own in statements if own.value == "no"}
     if len(values) > 1 or any(own.value == "yes" and own.words.lower() in denied for own in statements):
         return None, None not in values

@@ -8,7 +8,8 @@ CORONARY = "prior_cad"
 _HEART = r"(?:coronary(?: artery| heart)?|ischa?emic heart|heart|cardiac|cardiovascular) disease|cad|chd|ihd"
 CONDITIONS = {
     "hypertension": (
-        r"(?<!pulmonary )(?<!portal )(?<!ocular )(?<!gestational )(?<!coat )hypertensi(?:on|ve(?! response))"
+        r"(?<!pulmonary )(?<!portal )(?<!ocular )(?<!gestational )(?<!coat )"
+        r"hypertensi(?:on|ve(?! (?:\w+ ){0,2}response))"
         r"|(?<!pulmonary )htn|hbp|(?-i:HT)(?!\W{0,3}\d)|(?:high|raised|elevated) (?:blood pressure|bp)",
         "",
     ),
@@ -30,38 +31,39 @@ CONDITIONS = {
         r"(?:myocardial )?infarct(?:ion)?s?|a?mi|n?stemi|heart attacks?|acs|acute coronary syndrome"
         r"|cabg(?: ?x ?\d)?|pci|ptca"
         r"|(?<!gastric )bypass(?: surgery| graft(?:s|ing)?)?|angioplasty|stent(?:s|ed|ing)?|revasculari[sz]ation"
-        r"|(?:triple|three|two|single|multi)[- ]?vessel disease",
+        r"|(?:triple|three|two|single|multi)[- ]?vessel disease"
+        r"|(?:lad|rca|lcx|circumflex|left main|coronary) (?:stenos[ie]s|lesion|occlusion)",
     ),
 }
 DRUGS = {
     "beta_blocker": (
         r"(?:beta|β|b)[- ]?(?:receptor |adrenergic )?block(?:ers?|ade)|bb",
-        r"[a-z]{2,12}olol|carvedilol|labetalol|sotalol|toprol|lopressor|tenormin|coreg|cardicor",
+        r"[a-z]{2,12}olol|carvedilol|labetalol|sotalol|toprol|lopressor|tenormin|coreg|cardicor|bystolic|inderal|zebeta",
     ),
     "calcium_channel_blocker": (
         r"(?:calcium|ca)[- ](?:channel[- ])?(?:blockers?|antagonists?)|ccbs?",
-        r"[a-z]{2,10}dipine|diltiazem|verapamil|norvasc|cardizem|adalat|tildiem",
+        r"[a-z]{2,10}dipine|diltiazem|verapamil|norvasc|cardizem|adalat|tildiem|procardia|istin|calan",
     ),
     "ace_arb": (
         r"ace(?:[- ]?i| inhibitors?)? ?(?:/|or) ?arbs?",
         r"ace[- ]?(?:inhibitors?|is?)|arbs?|angiotensin[- ](?:ii )?(?:receptor (?:blocker|antagonist)"
         r"|converting[- ]enzyme inhibitor)s?"
-        r"|[a-z]{3,10}pril|[a-z]{2,8}sartan|entresto|cozaar|diovan|zestril|tritace",
+        r"|[a-z]{3,10}pril|[a-z]{2,8}sartan|entresto|cozaar|diovan|zestril|tritace|prinivil|vasotec|benicar|avapro",
     ),
     "antiplatelet": (
         r"anti-?platelets?|dapt",
         r"aspirin|asa(?! (?:class|grade|i+\b|[1-4]\b))|acetylsalicylic acid|clopidogrel|ticagrelor"
-        r"|prasugrel|dipyridamole(?! stress)|plavix|brilinta",
+        r"|prasugrel|dipyridamole(?! stress)|plavix|brilinta|effient|ecotrin",
     ),
     "nitrate": (
         r"nitrates?",
-        r"isosorbide(?: (?:mono|di)nitrate)?|ismn|isdn|gtn|ntg|glyceryl trinitrate|nitroglycerine?|imdur",
+        r"isosorbide(?: (?:mono|di)nitrate)?|ismn|isdn|gtn|ntg|glyceryl trinitrate|nitroglycerine?|imdur|nitrostat",
     ),
-    "statin": (r"statins?", r"[a-z]{2,7}vastatin|lipitor|crestor|zocor"),
+    "statin": (r"statins?", r"[a-z]{2,7}vastatin|atorva|rosuva|simva|lipitor|crestor|zocor|pravachol"),
     "diuretic": (
         r"diuretics?|water (?:tablets?|pills?)",
         r"[a-z]{0,16}thiazides?|hctz|f(?:uro|ru)semide|bumetanide|tora?semide|indapamide|chlort(?:h)?alidone|metolazone"
-        r"|spironolactone|eplerenone|amiloride|lasix",
+        r"|spironolactone|eplerenone|amiloride|co-amilo(?:fruse|zide)|lasix|bumex|aldactone",
     ),
 }
 FAMILY_HISTORY = r"family (?:history|hx|h/o)|fam hx|f/?hx?"
@@ -69,9 +71,10 @@ SUDDEN_DEATH = r"sudden (?:cardiac )?death|died suddenly|angina|heart (?:problem
 CLOSE_KIN = r"(?:father|mother|dad|mum|mom|brother|sister|sibling|parent|son|daughter|relative|twin)s?(?!-in-law)"
 OTHER_PEOPLE = r"(?:grand(?:father|mother|parent)|uncle|aunt|cousin|wife|husband|partner|spouse|friend)s?|\w+-in-law"
 NO_DRUGS = (
-    r"(?:no|nil|not (?:on|taking)(?: any)?) (?:regular |current |cardiac |prescribed "
-    r"|cardiovascular )*(?:medications?|meds|medicines?)"
-    r"|(?:medications?|meds|drugs|drug history|dhx?|rx) ?[:=-] ?(?:none|nil)"
+    r"(?:no|nil|not (?:\w+ )?(?:on|taking)(?: any)?|(?:denies taking|does not take) any)"
+    r" (?:(?:regular|current|cardiac|home|daily|prescri\w+|cardiovascular) )*"
+    r"(?:medications?|meds|medicines?|tablets|pills)"
+    r"|(?:medications?|meds|drugs|drug history|dhx?|rx|treatment) ?[:=-] ?(?:none|nil)|takes nothing"
 )
 NO_RISK_FACTORS = r"no (?:known )?(?:cardiac |cardiovascular |coronary |cv )?risk factors|risk factors ?: ?(?:none|nil)"
 SMOKING = {
@@ -80,48 +83,48 @@ SMOKING = {
         r"|lifelong abstainer"
     ),
     "former": (
-        r"(?:ex|former|past|previous|prior|reformed)[- ]?(?:heavy |light |cigarette |pipe )?(?:smok(?:er|ing)"
+        r"(?:ex|former|past|previous|prior|reformed)[- ]?(?:heavy |light |cigar\w* |pipe )?(?:smkr|smok(?:er|ing)"
         r"|tobacco(?: use)?)|(?:quit|stopped|gave up|given up|ceased) (?:smoking|tobacco|cigarettes)|used to smoke"
         r"|no longer smokes|(?:previously|formerly) smoked"
     ),
-    "current": r"smok(?:er|es|ing|ed)|tobacco|cigarettes?|cigs|ppd|pack[- ]years?",
+    "current": r"smok(?:e|er|es|ing|ed)|smkr|tob(?:acco)?|cigarettes?|cigs|ppd|pack[- ]years?",
 }
 _TEST = r"(?:stress |exercise |dobutamine )*(?:echo(?:cardiogra(?:m|phy))?|test|study|dse|ese|se)"
 # A result in so many words; and signs of ischaemia, which count as they are affirmed or denied.
 VERDICT = (
-    rf"(?:result|outcome|conclusion|impression|interpretation|{_TEST})(?: result)?(?: is| was"
-    rf"| were)?\W{{1,4}}(?:clearly |strongly |mildly )?"
+    rf"(?:results?|outcome|conclusion|impression|interpretation|report|overall|summary|imaging|{_TEST})"
+    r"(?: result)?(?:(?:,[^,.]{1,20},| today| itself)? (?:is|was|were|proved))?\W{1,4}(?:\w+ly |therefore |again )?"
     r"(?P<after>positive|negative|normal|abnormal|pos\b|neg\b|[+-]ve)"
-    rf"|(?P<before>positive|negative|normal|abnormal|[+-]ve) (?:{_TEST}|(?:\w+ )?stress|for (?:\w+ ){{0,2}}ischa?emia)"
+    r"(?! (?:lv|left|rest|base|bp|blood|ecg|valve|heart))"
+    r"|(?<!false )(?<!false-)(?P<before>positive|negative|normal|abnormal|[+-]ve)"
+    rf"(?:(?:,| and)? (?:low|high)-risk)? (?:{_TEST}\b|result|(?:\w+ )?stress|for (?:\w+ ){{0,2}}ischa?emia)"
 )
+_MOTION = r"(?:hypo|a|dys)kine(?:si[as]|tic)|r?wmas?|wall motion abnormalit(?:y|ies)"
 ISCHAEMIA = (
-    r"(?:inducible|reversible|stress-induced|exercise-induced) (?:\w+ ){0,3}?(?:ischa?emia|hypokinesi[as]"
-    r"|akinesi[as]|r?wmas?|abnormalit(?:y|ies))"
-    r"|new (?:\w+ ){0,3}?(?:hypokinesi[as]|akinesi[as]|r?wmas?|wall motion abnormalit(?:y|ies))|ischa?emia"
+    rf"(?:inducible|reversible|stress-induced|exercise-induced) (?:\w+ ){{0,3}}?(?:ischa?emia|{_MOTION}|deterioration)"
+    rf"|(?:new|bec[ao]mes?|developed) (?:[\w-]+ ){{0,4}}?(?:{_MOTION})"
+    r"|ischa?emia|(?<!non-)ischa?emic (?:response|myocardium|segments?)|biphasic response"
 )
 INCONCLUSIVE = r"inconclusive|equivocal|non-?diagnostic|indeterminate|uninterpretable"
 
 # Phrases that come before, and after, a term.
 DENIALS = (
-    "no, not, n't, never, nil, without, w / o, denies, denied, denying, negative for, neg for, -ve for, free of, "
-    "free from, absence of, neither, nor, none of, nobody, off, stopped, discontinued, ceased, no longer",
+    "no, not, n't, never, nil, without, w / o, denies, denied, denying, negative for, neg for, -ve for, free of, free "
+    "from, absence of, neither, nor, none of, nobody, nothing, ran out of, run out of, off, stopped, discontinued, "
+    "ceased, no longer",
     "denied, absent, ruled out, excluded, not present, not seen, not found, not demonstrated, not detected, not "
-    "induced, "
-    "not prescribed, not taken, not used, never, negative, stopped, discontinued, ceased, withdrawn, free, naive",
+    "induced, not prescribed, not taken, not used, never, negative, stopped, discontinued, ceased, withdrawn, free, "
+    "naive",
 )
 NO_DENIALS = "no change, not only, not well, not controlled, no doubt, not stopped, no side, no problems with"
 DOUBTS = (
     "possible, possibly, probable, suspected, suspicion of, query, ?, rule out, r / o, exclude, evaluate, assess, "
     "investigate, evaluation of, evaluation for, assessment of, assessment for, investigation of, screen for, "
-    "screening for, "
-    "risk of, risk for, risk factors for, probability of, likelihood of, whether, if, unsure, unclear, consider, "
-    "considering, "
-    "recommend, recommended, suggest, suggests, suggesting, suggestive of, consistent with, advise, advised, will "
-    "start, "
-    "to start, should, may, might, awaiting, planned, allergic to, allergy to, intolerant of, intolerant to, "
-    "intolerance to, look for",
-    "screen, screening, suspected, unknown, unclear, uncertain, not known, not recorded, not documented, not "
-    "assessed, not stated, not "
-    "excluded, "
+    "screening for, risk of, risk for, risk factors for, probability of, likelihood of, whether, if, unsure, unclear, "
+    "consider, considering, recommend, recommended, suggest, suggests, suggesting, suggestive of, consistent with, "
+    "advise, advised, will start, begin, commence, offered, to start, should start, should be started, may, might, "
+    "awaiting, planned, allergic to, allergy to, intolerant of, intolerant to, intolerance to, look for",
+    "not obtained, not available, nor excluded, not be excluded, not be ruled out, screen, screening, suspected, "
+    "unknown, unclear, uncertain, not known, not recorded, not documented, not assessed, not stated, not excluded, "
     "allergy, intolerance, intolerant, recommended, advised, planned, considered, to be started",
 )
