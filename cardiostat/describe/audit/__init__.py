@@ -132,7 +132,7 @@ def audit(
     scope = open_scope(data, categorical, continuous)
     parsed = read_formula(formula, scope)
     outcome = None if parsed.response is None else as_outcome(read_response(parsed, scope), event)
-    named = [name for node in parsed.factors for name in names_in(node)]
+    named = [scope.names.get(name) for node in parsed.factors for name in names_in(node)]
     names = list(dict.fromkeys([*named, *(name for finding in parsed.findings for name in finding.variables)]))
     if not names:
         raise FormulaError(f"'{formula}' names no variable to audit. Write \"~ .\" for all.")

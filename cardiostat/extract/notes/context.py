@@ -26,9 +26,10 @@ _PIECE = re.compile(rf".{{1,{LONGEST}}}$|.{{1,{LONGEST}}}[,;]|.{{1,{LONGEST}}}\s
 _HEADING = re.compile(r"[\W\d]{0,4}([A-Za-z][A-Za-z /&'()-]{0,40}?) ?:")
 _KIN = pattern(f"{words.FAMILY_HISTORY}|family|{words.CLOSE_KIN}|{words.OTHER_PEOPLE}")
 _COMPANY = pattern(
-    r"(?:lives|attend\w+|accompanied|came|seen|cares|carer) (?:with|by|for) (?:his |her |their )?\w+"
+    r"(?:lives|attend\w+|arrived(?: \d+)?|accompanied|came|seen|cares|carer) (?:with|by|for) (his |her |their )?\w+"
     r"|(?:father|mother) of \w+"
 )
+_SHORT_STOP = pattern("d/?c'?e?d")
 _SECTIONS = {
     "ignored": pattern("allerg(?:y|ies)|intolerances?|plan|recommendations?|advice|operator|sonographer"),
     "denied": pattern("denies|negative for|negatives|not (?:on|taking)|stopped|discontinued|no history of|absent"),
@@ -105,7 +106,7 @@ def _items(part: str) -> Iterator[tuple[str, str]]:
 
 def _sentence(text: str, section: str) -> Iterator[Clause]:
     kin = ""
-    for part in _BREAK.split(_COMPANY.sub(" ", text)):
+    for part in _BREAK.split(_COMPANY.sub(r" \1", text)):
         for gap, item in _items(part):
             if found := list(_KIN.finditer(item)):
                 # In "diabetic with a family history of stroke", the first words are still the patient's.
@@ -125,6 +126,7 @@ def clauses(note: str) -> Iterator[Clause]:
     """A heading governs the rest of its line; alone on a line, the lines up to the next heading or blank."""
     standing = ""
     note = re.sub(r"[ \t\u00a0]+", " ", note.replace("’", "'").replace("\r", ""))
+    note = _SHORT_STOP.sub("discontinued", re.sub(r"(?i)\bnon(?=diabetic|hypertensive)", "non-", note))
     for line in re.sub(r"(?i): ?\n ?(?=(?:yes|no|none|nil|unknown)\W{0,2}$)", ": ", note, flags=re.MULTILINE).split(
         "\n"
     ):

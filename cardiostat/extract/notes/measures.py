@@ -10,7 +10,10 @@ PLAUSIBLE_KG, OLDEST = (25, 400), 115
 _TENS = {"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "seventy": 70, "eighty": 80, "ninety": 90}
 _ONES = dict(zip(("one", "two", "three", "four", "five", "six", "seven", "eight", "nine"), range(1, 10), strict=True))
 _YEARS = rf"\d{{1,3}}|(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_ONES)}))?"
-_NO_UNIT = r"(?![.,/]\d| ?(?:kg|kilo|lb|pound|st|cm|%|pack|mg|min|bpm|watt|sec|hour|month|week|day|cig|a day|per))"
+_NO_UNIT = (
+    r"(?![.,/]\d| ?(?:kg|kilo|lb|pound|st\b|stone|cm|%|pack|mg|min|bpm|watt|sec|hour|month|week|day|cig|a day|per\b"
+    r"|next))"
+)
 _AGE = pattern(
     rf"(?<![.,]\d)(?P<a>{_YEARS})[- ]?(?:(?:years?|yrs?|y)[- ](?:old|of age)|y[/.]?o\.?[mf]?"
     r"|(?:years?|yrs?|y)(?=,? ?(?:male|female|man|woman|[mf])\b))"
@@ -18,14 +21,15 @@ _AGE = pattern(
     rf"(?: is)? ?[:=,-]? ?(?P<b>{_YEARS})(?:y|yrs?)?|(?P<c>\d\d)(?-i: ?/? ?[MF])"
     r"|(?:male|female|man|woman|gentleman|lady|patient|pt|(?-i:[MF]))(?:,| of|:| ?/| ?\()? ?"
     rf"(?P<d>\d\d)(?:y|yrs?)?{_NO_UNIT}"
-    r"|(?:(?:^\W*|s?he |patient |who )is(?: now)?|^\W*now|turned"
-    rf"|(?-i:(?:Mrs?|Ms|Miss|Dr)\.? [A-Z]\w*)(?:,| is| \(| is now)?) ?(?P<e>{_YEARS}){_NO_UNIT}"
+    r"|(?:(?:^\W*|s?he |patient |who )is(?: now)?|s?he's(?: now)?|^\W*(?:now|currently)|turned"
+    r"|(?-i:(?:Mrs?|Ms|Miss|Dr)\.?(?: [A-Z][\w'.-]*){1,2})(?:,| is| \(| is now)?)"
+    rf" ?(?P<e>{_YEARS}){_NO_UNIT}"
 )
 _EVENT_AGE = re.compile(
     r"(?:\b(?:at|when|since|diagnosed|quit|stopped|mi|infarction|cabg|pci)\b\W+(?:\w+\W+){0,1})$", re.IGNORECASE
 )
 _SEX = re.compile(
-    r"\b(?:(?P<male>male|man|gentleman|gent|mr)|(?P<female>female|woman|lady|mrs|miss|(?-i:Ms)))\b"
+    r"\b(?:(?P<male>male|man|gentleman|gent|(?-i:[Mm]r))|(?P<female>female|woman|lady|mrs|miss|(?-i:Ms)))\b"
     r"|(?:\b(?:sex|gender)\W{1,3}|\b\d\d ?(?:y[/.]?o\.?|y|yrs?)?[ ,/]{0,2}"
     r"|\b(?:pt|patient): ?|^\W*(?=[MF][ ,/]+\d\d\b))(?-i:(?P<letter>[MF]))\b"
     r"|\b(?:sex|gender)\W{1,3}(?P<small>[mf])\b",
@@ -38,9 +42,17 @@ _WEIGHT = pattern(
     rf"|(?P<kg>{_NUMBER})[ -]?(?:kgs?|kilo(?:gram(?:me)?)?s?)(?! ?/ ?m)|(?P<lb>{_NUMBER})[ -]?(?:lbs?|pounds?|#))"
     rf"|(?:weight|wt)\W{{1,3}}(?:in )?(?:(?P<unit>kg)|lbs?)\W{{1,4}}(?P<bare>{_NUMBER})"
 )
+_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+_WORTH = _TENS | _ONES | {word: number for number, word in enumerate(_TEENS.split(), 10)}
+_SPELT = pattern(rf"(?:{'|'.join(_WORTH)})(?:[- ](?:{'|'.join(_ONES)}))?")
 _NO_WEIGHT = pattern(
     r"(?:lost|lose|loss|gain(?:ed)?|down|up|target|goal|ideal|lift\w*|previously|was|from)(?: \w+)?\W*$"
 )
+
+
+def _in_digits(text: str) -> str:
+    text = _SPELT.sub(lambda found: str(sum(_WORTH.get(word, 0) for word in re.split("[- ]", found[0].lower()))), text)
+    return re.sub(r"(?<=\d)(?: and a half| ?½)", ".5", text)
 
 
 def sex(text: str) -> Iterator[tuple[str, str, bool]]:
@@ -53,14 +65,14 @@ def sex(text: str) -> Iterator[tuple[str, str, bool]]:
 
 def age(text: str) -> Iterator[tuple[float, str]]:
     for found in _AGE.finditer(text):
-        said = found[str(found.lastgroup)].lower()
-        years = int(said) if said.isdigit() else sum((_TENS | _ONES)[word] for word in re.split("[- ]", said))
+        years = int(_in_digits(found[str(found.lastgroup)]))
         if years <= OLDEST and not _EVENT_AGE.search(text[max(found.start() - 30, 0) : found.start()]):
             yield float(years), found[0]
 
 
 def weight(text: str) -> Iterator[tuple[float, str]]:
     """In kilograms. A number with no unit is not guessed at."""
+    text = _in_digits(text)
     for found in _WEIGHT.finditer(text):
         own = {key: float(x.replace(",", ".")) if x and key != "unit" else 0.0 for key, x in found.groupdict().items()}
         kg = (

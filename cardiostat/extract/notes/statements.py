@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cardiostat.extract.notes import measures, vocabulary as words
 from cardiostat.extract.notes.context import Clause, Stance, clauses, pattern, stances
 
 _ANSWERS: dict[Stance, str] = {
-    "doubt": r"unknown|unclear|uncertain|unsure|n/a|not (?:known|recorded|documented|stated|assessed|asked|available)",
+    "doubt": (
+        r"unknown|unclear|uncertain|unsure|n/a|contraindicated"
+        r"|not (?:sure|known|recorded|documented|stated|assessed|asked|available)"
+    ),
     "no": (
         r"no|n|none|nil|neg(?:ative)?|absent|denie[sd]|never|false|-ve|[-–]|0|non-?contributory|unremarkable"
         r"|not (?:on|taking|prescribed)"
@@ -17,7 +20,7 @@ _ANSWERS: dict[Stance, str] = {
 }
 # An answer straight after a term, as in "DM: no" or "HTN (+)". Without a mark before it, it must end its phrase.
 _ANSWER = re.compile(
-    r"(?: (?:status|history|hx|use|therapy|treatment))?(?P<mark> ?[:=?(] ?| [-–] | ?)(?:"
+    r"(?: (?:status|history|hx|use|therapy|treatment|(?:on|at|with|during) stress))?(?P<mark> ?[:=?(] ?| [-–] | ?)(?:"
     + "|".join(f"(?P<{stance}>{text})" for stance, text in _ANSWERS.items())
     + r")(?![\w/])",
     re.IGNORECASE,
@@ -34,8 +37,11 @@ _QUIT = pattern(
 )
 _STILL = pattern(r"current(?:ly)?|still|active(?:ly)?|continues|ongoing|smokes|resumed|restarted|relapsed")
 _PASSIVE = pattern(r"passive|second-?hand|e-cigarettes?|vap\w+|cannabis|marijuana")
-_EARLIER = pattern(r"if|should|previous(?:ly)?|prior|last year|ago|in (?:19|20)\d\d|resting|baseline|at rest")
-_ELSEWHERE = pattern("cerebral|lacunar|carotid|femoral|iliac|renal|biliary|ureteric|peripheral|limb|mesenteric")
+_EARLIER = pattern(
+    r"if|should|previous(?:ly)?|prior|last year|ago|in (?:19|20)\d\d|resting|baseline|at rest"
+    r"|(?:19|20)\d\d (?:study|test|scan|stress|echo|dse)"
+)
+_ELSEWHERE = pattern("cerebral|lacunar|carotid|femoral|iliac|renal|biliary|ureteric|peripheral|fem-pop|limb|mesenteric")
 _OTHER_ILLNESS = pattern(r"cancer|stroke|asthma|dementia|\w+oma|thyroid")
 _CLOSE, _FAR = pattern(f"{words.CLOSE_KIN}|{words.FAMILY_HISTORY}|family"), pattern(words.OTHER_PEOPLE)
 _VERDICT, _INCONCLUSIVE = re.compile(rf"(?<!\w)(?:{words.VERDICT})", re.IGNORECASE), pattern(words.INCONCLUSIVE)
@@ -43,6 +49,8 @@ _BLANKET = (
     (pattern(words.NO_DRUGS), tuple(words.DRUGS)),
     (pattern(words.NO_RISK_FACTORS), tuple(words.CONDITIONS)[:3]),
 )
+_THE_PATIENT = pattern(r"this (?:\w+ )?[\w-]+[- ]years?[- ]old \w+")
+_IT_ENDED = pattern(r"(?:it|this|which) (?:was|has been) (?:\w+ )?(?:stopped|discontinued|withdrawn)")
 _KIN_WORD = pattern(words.CLOSE_KIN)
 _BUT = pattern("except|apart|other than|besides|aside|but")
 
@@ -204,6 +212,8 @@ class Reader:
                     yield Statement(field, "positive" if stance == "yes" else "negative", said, sentence, True)
             elif field in words.DRUGS and _PAUSED.search(text):
                 yield Statement(field, "yes", said, sentence)
+            elif field in words.DRUGS and _IT_ENDED.search(sentence.partition(said)[2][:35]):
+                yield Statement(field, "no", said, sentence, particular)
             elif (
                 stance != "doubt"
                 and field != "fatal"
@@ -215,6 +225,8 @@ class Reader:
         for clause in clauses(note):
             if clause.section != "ignored":
                 mentions = list(self._mentions(clause))
+                if clause.kin and (patient := _THE_PATIENT.search(clause.text)):
+                    yield from self._of_patient(replace(clause, text=patient[0]), [])
                 yield from self._of_kin(clause, mentions) if clause.kin else self._of_patient(clause, mentions)
 
 

@@ -28,7 +28,7 @@ CONDITIONS = {
     CORONARY: (
         rf"(?<!valvular )(?<!congenital )(?<!structural )(?<!rheumatic )(?:{_HEART})|(?:cardiac"
         r"|coronary) (?:history|hx|events?)",
-        r"(?:myocardial )?infarct(?:ion)?s?|a?mi|n?stemi|heart attacks?|acs|acute coronary syndrome"
+        r"(?:myocardial )?infarct(?:ion)?s?|a?mi|n?stemi|heart attacks?|coronary thrombosis|acs|acute coronary syndrome"
         r"|cabg(?: ?x ?\d)?|pci|ptca"
         r"|(?<!gastric )bypass(?: surgery| graft(?:s|ing)?)?|angioplasty|stent(?:s|ed|ing)?|revasculari[sz]ation"
         r"|(?:triple|three|two|single|multi)[- ]?vessel disease"
@@ -89,11 +89,12 @@ SMOKING = {
     ),
     "current": r"smok(?:e|er|es|ing|ed)|smkr|tob(?:acco)?|cigarettes?|cigs|ppd|pack[- ]years?",
 }
-_TEST = r"(?:stress |exercise |dobutamine )*(?:echo(?:cardiogra(?:m|phy))?|test|study|dse|ese|se)"
+_TEST = r"(?:stress |exercise |dobutamine )*(?:echo(?:cardiogra(?:m|phy))?|test|study|scan|dse|ese|se)"
 # A result in so many words; and signs of ischaemia, which count as they are affirmed or denied.
 VERDICT = (
     rf"(?:results?|outcome|conclusion|impression|interpretation|report|overall|summary|imaging|{_TEST})"
-    r"(?: result)?(?:(?:,[^,.]{1,20},| today| itself)? (?:is|was|were|proved))?\W{1,4}(?:\w+ly |therefore |again )?"
+    r"(?: result)?(?: today| itself)?(?:(?:,[^,.]{1,20},|[^.;]{0,30}? (?:which|it|and))? (?:is|was|were|proved)"
+    r"|[^.;]{0,30}? (?:came back|(?:reported|read|interpreted) as|deemed|judged))?\W{1,4}(?:\w+ly |therefore |again )?"
     r"(?P<after>positive|negative|normal|abnormal|pos\b|neg\b|[+-]ve)"
     r"(?! (?:lv|left|rest|base|bp|blood|ecg|valve|heart))"
     r"|(?<!false )(?<!false-)(?P<before>positive|negative|normal|abnormal|[+-]ve)"
@@ -122,7 +123,8 @@ DOUBTS = (
     "investigate, evaluation of, evaluation for, assessment of, assessment for, investigation of, screen for, "
     "screening for, risk of, risk for, risk factors for, probability of, likelihood of, whether, if, unsure, unclear, "
     "consider, considering, recommend, recommended, suggest, suggests, suggesting, suggestive of, consistent with, "
-    "advise, advised, will start, begin, commence, offered, to start, should start, should be started, may, might, "
+    "advise, advised, will start, please, will commence, begin, commence, offered, to start, should start, should be "
+    "started, may, might, "
     "awaiting, planned, allergic to, allergy to, intolerant of, intolerant to, intolerance to, look for",
     "not obtained, not available, nor excluded, not be excluded, not be ruled out, screen, screening, suspected, "
     "unknown, unclear, uncertain, not known, not recorded, not documented, not assessed, not stated, not excluded, "
