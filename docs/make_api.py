@@ -75,32 +75,6 @@ INTERNAL = {
 }
 IN_EVERY_RESULT = {"tidy", "glance", "methods", "table", "inline", "save"}
 
-# Lines for what has no docstring, or one whose first sentence does not stand alone.
-LINES = {
-    "__version__": "The installed version, as text.",
-    "Assessment.estimate": "One model's metric, as a number.",
-    "Attribution.baseline": "The prediction that the SHAP values are added to.",
-    "Attribution.scale": "The scale of the SHAP values.",
-    "Attribution.values": "The SHAP values, by patient and variable.",
-    "Codebook.table": "The codebook as a table.",
-    "EffectCurve.plot": "The curve with its limits.",
-    "Importance.plot": "The variables in order of importance.",
-    "Imputed.cohorts": "The completed copies.",
-    "Inference.conf_int": "The lower and upper limits.",
-    "Inference.estimate": "The estimate.",
-    "Inference.p_value": "The p-value.",
-    "Inference.statistic": "The test statistic.",
-    "Optimism.estimate": "One corrected metric, as a number.",
-    "Predictor.selected": "The variables that the model uses.",
-    "Recipe.describe": "The steps, in words.",
-    "Roc.plot": "The ROC curve.",
-    "Selection.selected": "The chosen variables.",
-    "Survey.cohorts": "The unweighted cohort, as the only item.",
-    "Survey.weights": "Each row's weight.",
-    "Survival.medians": "Each group's median time, with its limits.",
-    "Table.with_caption": "Set the caption. Like every edit, it gives a new table.",
-}
-
 
 def summary(docstring: str) -> str:
     """The first sentence, as Markdown that can stand in a table's cell."""
@@ -119,7 +93,8 @@ def signature(function: Callable[..., Any]) -> str:
 def name_row(name: str, value: Any) -> str:
     is_error = inspect.isclass(value) and issubclass(value, Exception)
     arguments = signature(value) if callable(value) and not (is_error or inspect.isabstract(value)) else ""
-    return f"| `{name}{arguments}` | {LINES.get(name) or summary(value.__doc__ or '')} |"
+    line = "The installed version, as text." if name == "__version__" else summary(value.__doc__ or "")
+    return f"| `{name}{arguments}` | {line} |"
 
 
 def public_names() -> Iterator[tuple[str, Any]]:
@@ -150,7 +125,7 @@ def member_rows(owner: type) -> Iterator[str]:
             continue
         # Designs and imputations repeat the cohort's verbs.
         docstring = member.__doc__ or (name in vars(cs.Cohort) and vars(cs.Cohort)[name].__doc__)
-        line = LINES.get(f"{owner.__name__}.{name}") or summary(docstring or "")
+        line = summary(docstring or "")
         yield f"| `{name}{signature(member) if is_method else ''}` | {line} |"
 
 

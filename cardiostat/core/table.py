@@ -105,7 +105,7 @@ class Table(ABC):
         """Write the table in the format that the path's suffix names."""
 
     def with_caption(self, caption: str) -> Self:
-        """Like every edit, it gives a new table."""
+        """Set the caption. Like every edit, it gives a new table."""
         return replace(self, caption=caption)
 
     @abstractmethod

@@ -75,6 +75,7 @@ class Codebook(Mapping[str, Variable]):
         return pd.DataFrame([[getattr(entry, name) for name in names] for entry in self.values()], columns=names)
 
     def table(self) -> Table:
+        """The codebook as a table."""
         rows = tuple(
             Row(tuple(map(cell, (entry.name, entry.title_with_unit, entry.kind or "", _values(entry)))))
             for entry in self.values()

@@ -45,6 +45,7 @@ class Imputed(Special, Result):
 
     @property
     def cohorts(self) -> tuple[Cohort, ...]:
+        """The completed copies."""
         return self.sets
 
     def _each(self, verb: str, *arguments: Any, **options: Any) -> Self:

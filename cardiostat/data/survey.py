@@ -33,6 +33,7 @@ class Survey(Special):
 
     @property
     def cohorts(self) -> tuple[Cohort, ...]:
+        """The unweighted cohort, as the only item."""
         return (self.cohort,)
 
     @property
@@ -41,6 +42,7 @@ class Survey(Special):
 
     @property
     def weights(self) -> pd.Series:
+        """Each row's weight."""
         return pd.Series(self.sampling.weights, self.cohort.data.index, name="weight")
 
     def exclude(self, condition: str, reason: str | None = None, **options: Any) -> Self:

@@ -37,18 +37,22 @@ class Inference(Result):
 
     @property
     def estimate(self) -> float:
+        """The estimate."""
         return float(self.numbers.estimate)
 
     @property
     def conf_int(self) -> tuple[float, float]:
+        """The lower and upper limits."""
         return float(self.numbers.conf_low), float(self.numbers.conf_high)
 
     @property
     def statistic(self) -> float:
+        """The test statistic."""
         return float(self.numbers.statistic)
 
     @property
     def p_value(self) -> float:
+        """The p-value."""
         return float(self.numbers.p_value)
 
     def tidy(self) -> pd.DataFrame:

@@ -43,6 +43,7 @@ class Roc(Inference):
         return pd.concat(frames, ignore_index=True)
 
     def plot(self) -> "Figure":
+        """The ROC curve."""
         from cardiostat.plots.curves import roc_plot
 
         curves = {

@@ -185,6 +185,7 @@ class Survival(Result):
         return pd.concat(frames, ignore_index=True)
 
     def medians(self) -> pd.DataFrame:
+        """Each group's median time, with its limits."""
         names = ["estimate", "conf_low", "conf_high"]
         found = {
             x: [_half_way(c["time"].to_numpy(), c[name].to_numpy()) for name in names] for x, c in self._curves.items()

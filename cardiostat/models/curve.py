@@ -108,6 +108,7 @@ class EffectCurve(Result):
         return RenderedTable(headers, rows, self._caption(), (f"{self._tests()}. {self.methods()}",))
 
     def plot(self) -> "Figure":
+        """The curve with its limits."""
         from cardiostat.plots.curves import effect_curve
 
         measure, level = self.model.method.measure, level_percent(self.model.method.conf_level)

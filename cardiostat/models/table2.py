@@ -142,7 +142,7 @@ def table2(
     ``measure="RR"`` uses modified Poisson regression (Zou, Am J Epidemiol 2004;159:702-706), and ``"RD"``
     standardises a logistic model over the cohort; ``Surv(time, status)`` gives hazard ratios.
     ``per`` sets a continuous variable's step: a number, ``"sd"``,
-    ``"iqr"``, or ``"auto"`` for the power of ten nearest its SD. The other options are :func:`glm`'s.
+    ``"iqr"``, or ``"auto"`` for the power of ten nearest its SD. The other options are as in :func:`glm`.
 
     >>> import cardiostat as cs
     >>> t2 = cs.table2("cad ~ age + sex", cs.datasets.cleveland(), per={"age": 10})

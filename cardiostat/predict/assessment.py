@@ -75,6 +75,7 @@ class Assessment(Result):
         return ("performance", *["fairness"] * self.task.by_site, *["external"] * (not self.tests.overlap))
 
     def estimate(self, model: str, metric: str = "auc") -> float:
+        """One model's metric, as a number."""
         check_choice("model", model, self.models)
         check_choice("metric", metric, self._metrics)
         return float(self._numbers[model][metric][0])

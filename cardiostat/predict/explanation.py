@@ -79,6 +79,7 @@ class Importance(Result):
         return RenderedTable(headers, rows, caption, (self.methods(), note))
 
     def plot(self, top: int = 20) -> "Figure":
+        """The variables in order of importance."""
         from cardiostat.plots.forest import ForestRow, forest_plot
 
         check_count("top", top)
@@ -108,14 +109,17 @@ class Attribution(Importance):
 
     @property
     def values(self) -> pd.DataFrame:
+        """The SHAP values, by patient and variable."""
         return pd.DataFrame(self.shap.values, self.index[self.shap.rows], list(self.shap.features.by_name))
 
     @property
     def baseline(self) -> float:
+        """The prediction that the SHAP values are added to."""
         return self.shap.baseline
 
     @property
     def scale(self) -> str:
+        """The scale of the SHAP values."""
         return self.shap.scale
 
     def plot(self, top: int = 20) -> "Figure":

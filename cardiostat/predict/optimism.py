@@ -110,6 +110,7 @@ class Optimism(Result):
     findings: tuple[Finding, ...]
 
     def estimate(self, metric: str = "auc") -> float:
+        """One corrected metric, as a number."""
         check_choice("metric", metric, INDICES)
         return float(self.frame.set_index("metric")["estimate"][metric])
 

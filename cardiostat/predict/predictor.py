@@ -76,6 +76,7 @@ class Predictor(Result):
 
     @property
     def selected(self) -> list[str]:
+        """The variables that the model uses."""
         return list(self.trained.prepared.terms)
 
     @property

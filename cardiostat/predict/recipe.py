@@ -261,6 +261,7 @@ class Recipe:
         return (Levels(), *steps)
 
     def describe(self) -> str:
+        """The steps, in words."""
         return "; ".join(step.describe() for step in self.steps)
 
     def __repr__(self) -> str:

@@ -105,7 +105,9 @@ class Ranking(Result):
     def _single_table(self, method: str) -> tuple[list, list[Row]]:
         frame = self._sorted(method)
         tested = bool(frame["p_value"].notna().any())
-        unsigned = f"A category with three or more levels has no sign. It scores {METHODS[method].for_factors}"
+        unsigned = (
+            f"A category with three or more unordered levels has no sign. It scores {METHODS[method].for_factors}"
+        )
         unsigned += " and is ranked with allowance for its number of levels."
         titles = ["Rank" + " (95% CI)" * bool(self.bootstrap), self._score_title(method), *["p", "q"] * tested, "N"]
         rows = [
@@ -169,5 +171,7 @@ class Ranking(Result):
             ForestRow(row.label + " *" * row.unsigned, ((row.score, row.conf_low, row.conf_high),), (phrase(*parts),))
             for row, parts in zip(frame.itertuples(), self._score_parts(first), strict=False)
         ]
-        caption += " * A category with three or more levels, whose score has no sign." * bool(frame["unsigned"].any())
+        caption += " * A category with three or more unordered levels, whose score has no sign." * bool(
+            frame["unsigned"].any()
+        )
         return forest_plot(rows, [self._score_title(first)], [first], method.symbol, caption, null=method.null)

@@ -61,6 +61,7 @@ class Selection(Result):
 
     @property
     def selected(self) -> list[str]:
+        """The chosen variables."""
         return self.found.selected
 
     @property
