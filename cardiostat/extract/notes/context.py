@@ -29,7 +29,19 @@ _COMPANY = pattern(
     r"(?:lives|attend\w+|arrived(?: \d+)?|accompanied|came|seen|cares|carer) (?:with|by|for) (his |her |their )?\w+"
     r"|(?:father|mother) of \w+"
 )
-_SHORT_STOP = pattern("d/?c'?e?d")
+_DENIED_LAST = re.compile(
+    rf"(\b(?:no|denies|without)\b[^;]*?),? n?or (?:any )?({words.FAMILY_HISTORY})\b", re.IGNORECASE
+)
+_ABSENT_LAST = re.compile(
+    rf",? and ((?:{words.FAMILY_HISTORY})\b[\w ]{{0,30}}? )((?:all|both|are|were) (?:\w+ )?(?:absent|denied|negative))",
+    re.IGNORECASE,
+)
+_PLAINER = {
+    pattern("d/?c'?e?d"): "discontinued",
+    pattern("non(diabetic|hypertensive)"): r"non-\1",
+    pattern("normotensive"): "non-hypertensive",
+    pattern(r"(?:cholesterol|lipids)(?: is| are|:| -)? normal|normal (?:cholesterol|lipids)"): "no hyperlipidaemia",
+}
 _SECTIONS = {
     "ignored": pattern("allerg(?:y|ies)|intolerances?|plan|recommendations?|advice|operator|sonographer"),
     "denied": pattern("denies|negative for|negatives|not (?:on|taking)|stopped|discontinued|no history of|absent"),
@@ -40,7 +52,7 @@ _BREAK = re.compile(
 )
 _ITEM = re.compile(
     r"(,(?!\d)| and | who "
-    r"| [-–—] (?!(?:yes|no|none|nil|neg|pos|never|ex|former|current|normal|absent|present)\w*\W*$))",
+    r"| [-–—] (?!(?:yes|no|no, never|none|nil|neg|pos|never|ex|former|current|normal|absent|present)\w*\W*$))",
     re.IGNORECASE,
 )
 # An item of a list that makes a statement of its own, so that a denial before it does not reach it.
@@ -51,7 +63,7 @@ _OWN = pattern(
     r"|denies|does|type \w+ \w+ on)"
     r"|\d+ ?(?:mg|mcg)|since|controlled|\w+ on \w+|(?:19|20)\d\d|smokes|quit|switched|changed|replaced"
 )
-_LAST_OF_LIST = pattern("n?or|(?:are|were) (?:all |both )?(?:denied|absent|negative|excluded)")
+_LAST_OF_LIST = pattern("n?or|(?:are|were|all|both) (?:all |both )?(?:denied|absent|negative|excluded)")
 _NEW_SUBJECT = pattern(r"^\W*(?:no|not|denies|s?he|has|is|on|takes)")
 _PERSON = pattern(f"{words.CLOSE_KIN}|{words.OTHER_PEOPLE}")
 _ENDED = pattern(
@@ -105,8 +117,10 @@ def _items(part: str) -> Iterator[tuple[str, str]]:
 
 
 def _sentence(text: str, section: str) -> Iterator[Clause]:
-    kin = ""
-    for part in _BREAK.split(_COMPANY.sub(r" \1", text)):
+    kin, plain = "", _COMPANY.sub(r" \1", text)
+    # A list's denial must survive its last item turning to the family.
+    plain = _DENIED_LAST.sub(r"\1; no \2", _ABSENT_LAST.sub(r" \2; \1\2", plain))
+    for part in _BREAK.split(plain):
         for gap, item in _items(part):
             if found := list(_KIN.finditer(item)):
                 # In "diabetic with a family history of stroke", the first words are still the patient's.
@@ -126,7 +140,8 @@ def clauses(note: str) -> Iterator[Clause]:
     """A heading governs the rest of its line; alone on a line, the lines up to the next heading or blank."""
     standing = ""
     note = re.sub(r"[ \t\u00a0]+", " ", note.replace("’", "'").replace("\r", ""))
-    note = _SHORT_STOP.sub("discontinued", re.sub(r"(?i)\bnon(?=diabetic|hypertensive)", "non-", note))
+    for shorthand, plain in _PLAINER.items():
+        note = shorthand.sub(plain, note)
     for line in re.sub(r"(?i): ?\n ?(?=(?:yes|no|none|nil|unknown)\W{0,2}$)", ": ", note, flags=re.MULTILINE).split(
         "\n"
     ):

@@ -17,11 +17,12 @@ _NO_UNIT = (
 _AGE = pattern(
     rf"(?<![.,]\d)(?P<a>{_YEARS})[- ]?(?:(?:years?|yrs?|y)[- ](?:old|of age)|y[/.]?o\.?[mf]?"
     r"|(?:years?|yrs?|y)(?=,? ?(?:male|female|man|woman|[mf])\b))"
+    r"|^\W*(?P<alone>\d\d) ?(?:years|yrs|y)\W*$"
     r"|(?<!at )(?<!since )(?<!from )(?<!the )(?<!of )(?<!before )(?<!under )aged?(?:/(?:sex|gender))?(?: ?\(\w+\))?"
     rf"(?: is)? ?[:=,-]? ?(?P<b>{_YEARS})(?:y|yrs?)?|(?P<c>\d\d)(?-i: ?/? ?[MF])"
-    r"|(?:male|female|man|woman|gentleman|lady|patient|pt|(?-i:[MF]))(?:,| of|:| ?/| ?\()? ?"
+    r"|(?:male|female|man|woman|gentleman|lady|widow(?:er)?|patient|pt|(?-i:[MF]))(?:,| of|:| ?/| ?\()? ?"
     rf"(?P<d>\d\d)(?:y|yrs?)?{_NO_UNIT}"
-    r"|(?:(?:^\W*|s?he |patient |who )is(?: now)?|s?he's(?: now)?|^\W*(?:now|currently)|turned"
+    r"|(?:(?:^\W*|s?he |patient |who |lady |man |chap )is(?: now)?|s?he's(?: now)?|^\W*(?:now|currently)|turned"
     r"|(?-i:(?:Mrs?|Ms|Miss|Dr)\.?(?: [A-Z][\w'.-]*){1,2})(?:,| is| \(| is now)?)"
     rf" ?(?P<e>{_YEARS}){_NO_UNIT}"
 )
@@ -29,9 +30,9 @@ _EVENT_AGE = re.compile(
     r"(?:\b(?:at|when|since|diagnosed|quit|stopped|mi|infarction|cabg|pci)\b\W+(?:\w+\W+){0,1})$", re.IGNORECASE
 )
 _SEX = re.compile(
-    r"\b(?:(?P<male>male|man|gentleman|gent|(?-i:[Mm]r))|(?P<female>female|woman|lady|mrs|miss|(?-i:Ms)))\b"
+    r"\b(?:(?P<male>male|man|gentleman|gent|chap|widower|(?-i:[Mm]r))|(?P<female>female|woman|lady|widow|mrs|miss|(?-i:Ms)))\b"
     r"|(?:\b(?:sex|gender)\W{1,3}|\b\d\d ?(?:y[/.]?o\.?|y|yrs?)?[ ,/]{0,2}"
-    r"|\b(?:pt|patient): ?|^\W*(?=[MF][ ,/]+\d\d\b))(?-i:(?P<letter>[MF]))\b"
+    r"|\b(?:pt|patient): ?|^\W*(?=[MF][ ,/]+\d\d\b))(?-i:(?:W|AA|B)?(?P<letter>[MF]))\b"
     r"|\b(?:sex|gender)\W{1,3}(?P<small>[mf])\b",
     re.IGNORECASE,
 )
@@ -52,6 +53,7 @@ _NO_WEIGHT = pattern(
 
 def _in_digits(text: str) -> str:
     text = _SPELT.sub(lambda found: str(sum(_WORTH.get(word, 0) for word in re.split("[- ]", found[0].lower()))), text)
+    text = re.sub(r"\b([1-3]) hundred(?:(?: and)? (\d\d?)\b)?", lambda x: f"{x[1]}{int(x[2] or 0):02}", text)
     return re.sub(r"(?<=\d)(?: and a half| ?½)", ".5", text)
 
 

@@ -27,12 +27,13 @@ _ANSWER = re.compile(
 )
 _TICK = re.compile(r"(?:(?P<yes>\[[x✓✔]\]|[☑☒]|(?<!\S)\+)|\[ ?\]|☐|\(-\)|\bnon-?|(?<=[,;:] )-(?! )) ?$", re.IGNORECASE)
 _BOX = re.compile(r":? ?\[(?:(?P<yes>[x✓✔])| ?)\](?= ?(?:yes|no)?\W*$)", re.IGNORECASE)
+_JOINT = re.compile(r" ?(?:/|or|(?:of|for)(?: \w+)?|\()? ?")
 _UNANSWERED = re.compile(r" ?(?::\W*|\?\W*)$")
 _PAUSED = pattern(
     r"(?:held|withheld|omitted|stopped|paused|off)\b.{0,40}\b(?:test|study|scan|hours?|\d+ ?h|morning|today)"
 )
 _QUIT = pattern(
-    r"(?<!to )(?:quit|stopped|gave up|given up|ceased)|ex|former(?:ly)?|past|previous(?:ly)?|until|remote"
+    r"(?<!to )(?:quit|stopped|gave up|given up|ceased)|ex|former(?:ly)?|past|previous(?:ly)?|until|remote|not since"
     r"|in (?:his|her) (?:youth|\w+ties)"
 )
 _STILL = pattern(r"current(?:ly)?|still|active(?:ly)?|continues|ongoing|smokes|resumed|restarted|relapsed")
@@ -132,11 +133,10 @@ class Reader:
                 waiting.append(term)
                 continue
             # "Family history of CAD: no" answers for both terms.
-            joined = bool(waiting) and re.fullmatch(
-                r" ?(?:/|or|(?:of|for)(?: \w+)?|\()? ?", text[waiting[-1].end() : term.start()]
-            )
-            shared = [(waiting.pop(), stance)] if joined else []
-            found += [*judged(term.start()), *shared, (term, stance)]
+            shared = [term]
+            while waiting and _JOINT.fullmatch(text, waiting[-1].end(), shared[0].start()):
+                shared.insert(0, waiting.pop())
+            found += [*judged(term.start()), *((own, stance) for own in shared)]
             start, waiting = end, []
         for term, stance in (*found, *judged(len(text))):
             field, particular, _ = self.parts[int(str(term.lastgroup)[1:])]
@@ -187,7 +187,7 @@ class Reader:
         for field, find in (("age", measures.age), ("weight", measures.weight)):
             yield from (Statement(field, number, said, sentence) for number, said in find(text))
         for blanket, fields in _BLANKET:
-            if (found := blanket.search(text)) and not _BUT.search(sentence):
+            if (found := blanket.search(text)) and not _BUT.search(sentence.replace(f"but {text.strip()}", "")):
                 yield from (Statement(field, "no", found[0], sentence, True) for field in fields)
         now = not _EARLIER.search(text)
         whole = (

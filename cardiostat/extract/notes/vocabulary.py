@@ -22,7 +22,7 @@ CONDITIONS = {
         r"hyper-?cholesterola?emi[ac]|(?:hyper|dys)lipida?emi[ac]|hld|hlp|hyperchol|hypercholesterol"
         r"|(?:high|raised|elevated) (?:serum |total )?(?:cholesterol|chol|lipids|ldl)"
         r"|(?:cholesterol|lipids?) (?:is |are |was )?(?:high|raised|elevated)|(?:cholesterol|chol"
-        r"|lipids)(?= ?(?:[:=] ?[yn]|[(+]))",
+        r"|lipids)(?= ?(?:[:=-]? ?(?:y|yes|n|no)\b|[(+]))",
         "",
     ),
     CORONARY: (
@@ -69,12 +69,14 @@ DRUGS = {
 FAMILY_HISTORY = r"family (?:history|hx|h/o)|fam hx|f/?hx?"
 SUDDEN_DEATH = r"sudden (?:cardiac )?death|died suddenly|angina|heart (?:problems|trouble)"
 CLOSE_KIN = r"(?:father|mother|dad|mum|mom|brother|sister|sibling|parent|son|daughter|relative|twin)s?(?!-in-law)"
+CLOSE_KIN += "|[pm]aternal"
 OTHER_PEOPLE = r"(?:grand(?:father|mother|parent)|uncle|aunt|cousin|wife|husband|partner|spouse|friend)s?|\w+-in-law"
 NO_DRUGS = (
     r"(?:no|nil|not (?:\w+ )?(?:on|taking)(?: any)?|(?:denies taking|does not take) any)"
     r" (?:(?:regular|current|cardiac|home|daily|prescri\w+|cardiovascular) )*"
     r"(?:medications?|meds|medicines?|tablets|pills)"
-    r"|(?:medications?|meds|drugs|drug history|dhx?|rx|treatment) ?[:=-] ?(?:none|nil)|takes nothing"
+    r"|(?:medications?|meds|drugs|medicines|drug history|dhx?|rx|treatment)"
+    r" ?[:=?-] ?(?:none|nil)|takes nothing"
 )
 NO_RISK_FACTORS = r"no (?:known )?(?:cardiac |cardiovascular |coronary |cv )?risk factors|risk factors ?: ?(?:none|nil)"
 SMOKING = {
@@ -84,8 +86,9 @@ SMOKING = {
     ),
     "former": (
         r"(?:ex|former|past|previous|prior|reformed)[- ]?(?:heavy |light |cigar\w* |pipe )?(?:smkr|smok(?:er|ing)"
-        r"|tobacco(?: use)?)|(?:quit|stopped|gave up|given up|ceased) (?:smoking|tobacco|cigarettes)|used to smoke"
-        r"|no longer smokes|(?:previously|formerly) smoked"
+        r"|tobacco(?: use)?|nicotine)|used to smoke"
+        r"|(?:quit|stopped|gave up|given up|ceased|packed in) (?:the |his |her )?(?:smoking|tobacco|cigarettes|pipe)"
+        r"|no longer smokes|last smoked|(?:previously|formerly) smoked"
     ),
     "current": r"smok(?:e|er|es|ing|ed)|smkr|tob(?:acco)?|cigarettes?|cigs|ppd|pack[- ]years?",
 }
@@ -97,14 +100,14 @@ VERDICT = (
     r"|[^.;]{0,30}? (?:came back|(?:reported|read|interpreted) as|deemed|judged))?\W{1,4}(?:\w+ly |therefore |again )?"
     r"(?P<after>positive|negative|normal|abnormal|pos\b|neg\b|[+-]ve)"
     r"(?! (?:lv|left|rest|base|bp|blood|ecg|valve|heart))"
-    r"|(?<!false )(?<!false-)(?P<before>positive|negative|normal|abnormal|[+-]ve)"
+    r"|(?<!false )(?<!false-)(?P<before>positive|negative|pos|neg|normal|abnormal|[+-]ve)"
     rf"(?:(?:,| and)? (?:low|high)-risk)? (?:{_TEST}\b|result|(?:\w+ )?stress|for (?:\w+ ){{0,2}}ischa?emia)"
 )
-_MOTION = r"(?:hypo|a|dys)kine(?:si[as]|tic)|r?wmas?|wall motion abnormalit(?:y|ies)"
+_MOTION = r"(?:hypo|a|dys)kine(?:si[as]|tic)|r?wmas?|wall motion abnormalit(?:y|ies)|regional abnormality"
 ISCHAEMIA = (
     rf"(?:inducible|reversible|stress-induced|exercise-induced) (?:\w+ ){{0,3}}?(?:ischa?emia|{_MOTION}|deterioration)"
     rf"|(?:new|bec[ao]mes?|developed) (?:[\w-]+ ){{0,4}}?(?:{_MOTION})"
-    r"|ischa?emia|(?<!non-)ischa?emic (?:response|myocardium|segments?)|biphasic response"
+    r"|ischa?emia|(?<!non-)ischa?emic (?:response|myocardium|segments?|wall motion)|biphasic response"
 )
 INCONCLUSIVE = r"inconclusive|equivocal|non-?diagnostic|indeterminate|uninterpretable"
 
@@ -123,10 +126,12 @@ DOUBTS = (
     "investigate, evaluation of, evaluation for, assessment of, assessment for, investigation of, screen for, "
     "screening for, risk of, risk for, risk factors for, probability of, likelihood of, whether, if, unsure, unclear, "
     "consider, considering, recommend, recommended, suggest, suggests, suggesting, suggestive of, consistent with, "
-    "advise, advised, will start, please, will commence, begin, commence, offered, to start, should start, should be "
+    "advise, advised, will start, please start, please add, please would, plan to, plans to, discussed, to add, will "
+    "commence, begin, commence, offered, to start, should start, should be "
     "started, may, might, "
     "awaiting, planned, allergic to, allergy to, intolerant of, intolerant to, intolerance to, look for",
-    "not obtained, not available, nor excluded, not be excluded, not be ruled out, screen, screening, suspected, "
+    "not obtained, not required, not available, nor excluded, not be excluded, not be ruled out, screen, screening, "
+    "suspected, "
     "unknown, unclear, uncertain, not known, not recorded, not documented, not assessed, not stated, not excluded, "
     "allergy, intolerance, intolerant, recommended, advised, planned, considered, to be started",
 )
