@@ -39,6 +39,7 @@ _ABSENT_LAST = re.compile(
 _PLAINER = {
     pattern("d/?c'?e?d"): "discontinued",
     pattern("non(diabetic|hypertensive)"): r"non-\1",
+    pattern(r"(smok\w+[^.]{0,30}\bs?he) never has"): r"\1 has never smoked",
     pattern("normotensive"): "non-hypertensive",
     pattern(r"(?:cholesterol|lipids)(?: is| are|:| -)? normal|normal (?:cholesterol|lipids)"): "no hyperlipidaemia",
 }

@@ -17,17 +17,22 @@ _NO_UNIT = (
 _AGE = pattern(
     rf"(?<![.,]\d)(?P<a>{_YEARS})[- ]?(?:(?:years?|yrs?|y)[- ](?:old|of age)|y[/.]?o\.?[mf]?"
     r"|(?:years?|yrs?|y)(?=,? ?(?:male|female|man|woman|[mf])\b))"
-    r"|^\W*(?P<alone>\d\d) ?(?:years|yrs|y)\W*$"
-    r"|(?<!at )(?<!since )(?<!from )(?<!the )(?<!of )(?<!before )(?<!under )aged?(?:/(?:sex|gender))?(?: ?\(\w+\))?"
+    r"|^\W*(?P<alone>\d\d) ?(?:years|yrs|y)\W*$|^\W*(?:at|now) (?P<at>\d\d),? s?he(?= (?:is|has|\w+[^a]s)\b)"
+    r"|\w{3,}(?:er|or|ist|ive|etic|ee|ian)(?<!blocker)(?<!inhibitor)(?<!smoker), (?P<aside>[2-9]\d)(?=,|$)"
+    r"|(?<!at )(?<!since )(?<!from )(?<!the )(?<!of )(?<!before )(?<!under )aged?"
+    r"(?:/(?:sex|gender)| at (?:test|study|scan)| today| in years)?(?: ?\(\w+\))?"
     rf"(?: is)? ?[:=,-]? ?(?P<b>{_YEARS})(?:y|yrs?)?|(?P<c>\d\d)(?-i: ?/? ?[MF])"
     r"|(?:male|female|man|woman|gentleman|lady|widow(?:er)?|patient|pt|(?-i:[MF]))(?:,| of|:| ?/| ?\()? ?"
     rf"(?P<d>\d\d)(?:y|yrs?)?{_NO_UNIT}"
-    r"|(?:(?:^\W*|s?he |patient |who |lady |man |chap )is(?: now)?|s?he's(?: now)?|^\W*(?:now|currently)|turned"
+    r"|(?:(?:^\W*|s?he (?:h\w+self )?|patient |who |lady |man |chap )is(?: now)?|s?he's(?: now)?"
+    r"|^\W*(?:now|currently)|turned"
     r"|(?-i:(?:Mrs?|Ms|Miss|Dr)\.?(?: [A-Z][\w'.-]*){1,2})(?:,| is| \(| is now)?)"
     rf" ?(?P<e>{_YEARS}){_NO_UNIT}"
 )
 _EVENT_AGE = re.compile(
-    r"(?:\b(?:at|when|since|diagnosed|quit|stopped|mi|infarction|cabg|pci)\b\W+(?:\w+\W+){0,1})$", re.IGNORECASE
+    r"(?:\b(?:at|when|since|diagnosed|quit|stopped|mi|infarction|attack|stroke|stents?|bypass|cabg|pci)"
+    r"\b\W+(?:\w+\W+){0,1})$",
+    re.IGNORECASE,
 )
 _SEX = re.compile(
     r"\b(?:(?P<male>male|man|gentleman|gent|chap|widower|(?-i:[Mm]r))|(?P<female>female|woman|lady|widow|mrs|miss|(?-i:Ms)))\b"

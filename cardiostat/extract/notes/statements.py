@@ -9,7 +9,7 @@ from cardiostat.extract.notes.context import Clause, Stance, clauses, pattern, s
 
 _ANSWERS: dict[Stance, str] = {
     "doubt": (
-        r"unknown|unclear|uncertain|unsure|n/a|contraindicated"
+        r"unknown|unclear|uncertain|unsure|n/a|don't know|contraindicated"
         r"|not (?:sure|known|recorded|documented|stated|assessed|asked|available)"
     ),
     "no": (
@@ -30,13 +30,17 @@ _BOX = re.compile(r":? ?\[(?:(?P<yes>[x✓✔])| ?)\](?= ?(?:yes|no)?\W*$)", re.
 _JOINT = re.compile(r" ?(?:/|or|(?:of|for)(?: \w+)?|\()? ?")
 _UNANSWERED = re.compile(r" ?(?::\W*|\?\W*)$")
 _PAUSED = pattern(
-    r"(?:held|withheld|omitted|stopped|paused|off)\b.{0,40}\b(?:test|study|scan|hours?|\d+ ?h|morning|today)"
+    r"(?:held|withheld|omitted|stopped|paused|off)\b.{0,40}\b(?:test|study|scan|hours?|\d+ ?h|for \w+ days)"
+    r"|(?:held|withheld|omitted|paused)\b.{0,40}\b(?:morning|today)"
 )
 _QUIT = pattern(
-    r"(?<!to )(?:quit|stopped|gave up|given up|ceased)|ex|former(?:ly)?|past|previous(?:ly)?|until|remote|not since"
-    r"|in (?:his|her) (?:youth|\w+ties)"
+    r"(?<!to )(?:quit(?:ting)?|stopped|gave up|given up|ceased)|ex|former(?:ly)?|past"
+    r"|previous(?:ly)?|until|remote|not since"
+    r"|in (?:his|her) (?:youth|\w+ties)|(?:in|at) (?:college|university)|as a (?:student|teenager|young)"
 )
-_STILL = pattern(r"current(?:ly)?|still|active(?:ly)?|continues|ongoing|smokes|resumed|restarted|relapsed")
+_STILL = pattern(
+    r"current(?:ly)?|still|active(?:ly)?|continues|ongoing|smokes|resumed|restarted|relapsed|back to|again"
+)
 _PASSIVE = pattern(r"passive|second-?hand|e-cigarettes?|vap\w+|cannabis|marijuana")
 _EARLIER = pattern(
     r"if|should|previous(?:ly)?|prior|last year|ago|in (?:19|20)\d\d|resting|baseline|at rest"
@@ -50,8 +54,13 @@ _BLANKET = (
     (pattern(words.NO_DRUGS), tuple(words.DRUGS)),
     (pattern(words.NO_RISK_FACTORS), tuple(words.CONDITIONS)[:3]),
 )
-_THE_PATIENT = pattern(r"this (?:\w+ )?[\w-]+[- ]years?[- ]old \w+")
-_IT_ENDED = pattern(r"(?:it|this|which) (?:was|has been) (?:\w+ )?(?:stopped|discontinued|withdrawn)")
+_THE_PATIENT = pattern(
+    rf"(?:this|^\W*an?) (?:\w+ )?[\w-]+[- ]years?[- ]old (?!{words.CLOSE_KIN}|{words.OTHER_PEOPLE})\w+"
+)
+_IT_ENDED = pattern(
+    r"(?:it|this|which) (?:was|has been) (?:\w+ )?(?:stopped|discontinued|withdrawn)"
+    r"|(?:was|been) (?:switched|changed) to"
+)
 _KIN_WORD = pattern(words.CLOSE_KIN)
 _BUT = pattern("except|apart|other than|besides|aside|but")
 
@@ -177,7 +186,8 @@ class Reader:
         weak = (kind == "never" and "never" not in (said + clause.text).lower()) or (
             kind == "current" and said.lower().startswith(("pack", "smoked"))
         )
-        if not (kind == "current" and said.lower().startswith("pack")):
+        past = said.lower() == "smoked" and not re.search(r"\b(?:has|have|'s)\b", clause.text, re.IGNORECASE)
+        if not (kind == "current" and (past or said.lower().startswith("pack"))):
             yield Statement("smoking", kind, said, clause.sentence, weak)
 
     def _of_patient(self, clause: Clause, mentions: list[tuple[str, bool, str, Stance]]) -> Iterator[Statement]:
@@ -212,7 +222,7 @@ class Reader:
                     yield Statement(field, "positive" if stance == "yes" else "negative", said, sentence, True)
             elif field in words.DRUGS and _PAUSED.search(text):
                 yield Statement(field, "yes", said, sentence)
-            elif field in words.DRUGS and _IT_ENDED.search(sentence.partition(said)[2][:35]):
+            elif field in words.DRUGS and _IT_ENDED.search(sentence.partition(said)[2][:45]):
                 yield Statement(field, "no", said, sentence, particular)
             elif (
                 stance != "doubt"

@@ -19,9 +19,9 @@ CONDITIONS = {
         "",
     ),
     "hypercholesterolaemia": (
-        r"hyper-?cholesterola?emi[ac]|(?:hyper|dys)lipida?emi[ac]|hld|hlp|hyperchol|hypercholesterol"
+        r"hyper-?cholesterola?emi[ac]|(?:hyper|dys)lipida?emi[ac]|hld?|hlp|hyperchol|hypercholesterol"
         r"|(?:high|raised|elevated) (?:serum |total )?(?:cholesterol|chol|lipids|ldl)"
-        r"|(?:cholesterol|lipids?) (?:is |are |was )?(?:high|raised|elevated)|(?:cholesterol|chol"
+        r"|(?:cholesterol|chol|lipids?) (?:is |are |was )?(?:high|raised|elevated)|(?:cholesterol|chol"
         r"|lipids)(?= ?(?:[:=-]? ?(?:y|yes|n|no)\b|[(+]))",
         "",
     ),
@@ -73,10 +73,10 @@ CLOSE_KIN += "|[pm]aternal"
 OTHER_PEOPLE = r"(?:grand(?:father|mother|parent)|uncle|aunt|cousin|wife|husband|partner|spouse|friend)s?|\w+-in-law"
 NO_DRUGS = (
     r"(?:no|nil|not (?:\w+ )?(?:on|taking)(?: any)?|(?:denies taking|does not take) any)"
-    r" (?:(?:regular|current|cardiac|home|daily|prescri\w+|cardiovascular) )*"
+    r" (?:(?:regular|current|cardiac|home|daily|or other|prescri\w+|cardiovascular) )*"
     r"(?:medications?|meds|medicines?|tablets|pills)"
     r"|(?:medications?|meds|drugs|medicines|drug history|dhx?|rx|treatment)"
-    r" ?[:=?-] ?(?:none|nil)|takes nothing"
+    r" ?[:=?-]? ?(?:none|nil)|takes nothing"
 )
 NO_RISK_FACTORS = r"no (?:known )?(?:cardiac |cardiovascular |coronary |cv )?risk factors|risk factors ?: ?(?:none|nil)"
 SMOKING = {
@@ -90,15 +90,15 @@ SMOKING = {
         r"|(?:quit|stopped|gave up|given up|ceased|packed in) (?:the |his |her )?(?:smoking|tobacco|cigarettes|pipe)"
         r"|no longer smokes|last smoked|(?:previously|formerly) smoked"
     ),
-    "current": r"smok(?:e|er|es|ing|ed)|smkr|tob(?:acco)?|cigarettes?|cigs|ppd|pack[- ]years?",
+    "current": r"smok(?:e|er|es|ing|ed)|smkr|tob(?:acco)?|cigarettes?|cigs|(?:his|a) pipe|cigars|roll-ups|ppd|pack[- ]years?",
 }
-_TEST = r"(?:stress |exercise |dobutamine )*(?:echo(?:cardiogra(?:m|phy))?|test|study|scan|dse|ese|se)"
+_TEST = r"(?:stress |exercise |dobutamine )*(?:echo(?:cardiogra(?:m|phy))?|test|study|scan|repeat|dse|ese|se)"
 # A result in so many words; and signs of ischaemia, which count as they are affirmed or denied.
 VERDICT = (
     rf"(?:results?|outcome|conclusion|impression|interpretation|report|overall|summary|imaging|{_TEST})"
     r"(?: result)?(?: today| itself)?(?:(?:,[^,.]{1,20},|[^.;]{0,30}? (?:which|it|and))? (?:is|was|were|proved)"
     r"|[^.;]{0,30}? (?:came back|(?:reported|read|interpreted) as|deemed|judged))?\W{1,4}(?:\w+ly |therefore |again )?"
-    r"(?P<after>positive|negative|normal|abnormal|pos\b|neg\b|[+-]ve)"
+    r"(?P<after>positive|negative|normal|wnl|abnormal|pos\b|neg\b|[+-]ve)"
     r"(?! (?:lv|left|rest|base|bp|blood|ecg|valve|heart))"
     r"|(?<!false )(?<!false-)(?P<before>positive|negative|pos|neg|normal|abnormal|[+-]ve)"
     rf"(?:(?:,| and)? (?:low|high)-risk)? (?:{_TEST}\b|result|(?:\w+ )?stress|for (?:\w+ ){{0,2}}ischa?emia)"
@@ -113,14 +113,18 @@ INCONCLUSIVE = r"inconclusive|equivocal|non-?diagnostic|indeterminate|uninterpre
 
 # Phrases that come before, and after, a term.
 DENIALS = (
-    "no, not, n't, never, nil, without, w / o, denies, denied, denying, negative for, neg for, -ve for, free of, free "
+    "no, not, n't, never, nil, without, w / o, denies, denied, denying, negative for, neg for, -ve for, free of, "
+    "failed to show, failed to demonstrate, declined, declines, free "
     "from, absence of, neither, nor, none of, nobody, nothing, ran out of, run out of, off, stopped, discontinued, "
     "ceased, no longer",
     "denied, absent, ruled out, excluded, not present, not seen, not found, not demonstrated, not detected, not "
     "induced, not prescribed, not taken, not used, never, negative, stopped, discontinued, ceased, withdrawn, free, "
     "naive",
 )
-NO_DENIALS = "no change, not only, not well, not controlled, no doubt, not stopped, no side, no problems with"
+NO_DENIALS = (
+    "no change, never confirmed, not confirmed, not only, not well, not controlled, no doubt, not stopped, no side, "
+    "no problems with"
+)
 DOUBTS = (
     "possible, possibly, probable, suspected, suspicion of, query, ?, rule out, r / o, exclude, evaluate, assess, "
     "investigate, evaluation of, evaluation for, assessment of, assessment for, investigation of, screen for, "
@@ -130,7 +134,8 @@ DOUBTS = (
     "commence, begin, commence, offered, to start, should start, should be "
     "started, may, might, "
     "awaiting, planned, allergic to, allergy to, intolerant of, intolerant to, intolerance to, look for",
-    "not obtained, not required, not available, nor excluded, not be excluded, not be ruled out, screen, screening, "
+    "not obtained, to be arranged, not required, not available, nor excluded, not be excluded, not be ruled out, "
+    "screen, screening, "
     "suspected, "
     "unknown, unclear, uncertain, not known, not recorded, not documented, not assessed, not stated, not excluded, "
     "allergy, intolerance, intolerant, recommended, advised, planned, considered, to be started",
