@@ -41,7 +41,7 @@ def p_adjust(p: ArrayLike, method: Adjustment = "holm") -> Array:
     """
     check_choice("method", method, ADJUSTMENTS)
     try:
-        adjusted = np.array(p, dtype=float, ndmin=1)
+        adjusted = np.array(p, dtype=float, ndmin=1).copy()  # pandas 2.2 hands over its own buffer, even so
     except (TypeError, ValueError) as error:
         raise DataError(f"p-values must be numbers: {error}.") from error
     if (outside := (adjusted < 0) | (adjusted > 1)).any():

@@ -131,7 +131,9 @@ def test_a_file_that_is_not_what_its_suffix_says(tmp_path, suffix, content):
 def test_pyreadstats_samples(name):
     cohort, text = cs.read_data(FORMATS / name), cs.read_data(FORMATS / "sample.csv")
     for column in ("mynum", "mydate", "dtime"):
-        assert known(cohort, column) == known(text, column)
+        # pandas 2 parses no date before 1677, so the text file's column stays text there.
+        plain = pd.Timestamp if column == "mydate" else lambda value: value
+        assert known(cohort, column) == list(map(plain, known(text, column)))
     if "sas" not in name and "xpt" not in name:
         assert known(cohort, "myord") == ["low", "medium", "high", "low", "low"]
 

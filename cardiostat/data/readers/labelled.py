@@ -66,12 +66,15 @@ def read_labelled(path: Path, options: Options) -> Cohort:
     read = getattr(pyreadstat, f"read_{kind}")
     given = {"encoding": options.encoding} if options.encoding and kind != "por" else {}
     try:
-        frame, about = read(path, dates_as_pandas_datetime=True, **given)
+        frame, about = read(path, **given)
         spans = read(path, metadataonly=True, user_missing=True, **given)[1].missing_ranges if kind == "sav" else {}
     except _ERRORS as error:
         raise FileError(
             f"Cannot read '{path.name}' as a {path.suffix} file: {error}. For text in another encoding, pass encoding=."
         ) from error
+    for name in frame:  # pyreadstat's own conversion overflows in pandas 2 on a placeholder such as the year 9999
+        if pd.api.types.infer_dtype(frame[name]) in ("date", "datetime"):
+            frame[name] = frame[name].astype("datetime64[us]")
     formats = _catalog(path, options.catalog) if kind in ("sas7bdat", "xport") else {}
     entries = []
     for name in frame.columns:

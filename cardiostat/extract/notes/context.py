@@ -40,6 +40,8 @@ _PLAINER = {
     pattern("d/?c'?e?d"): "discontinued",
     pattern("non(diabetic|hypertensive)"): r"non-\1",
     pattern(r"(smok\w+[^.]{0,30}\bs?he) never has"): r"\1 has never smoked",
+    pattern("no personal or family history of ([^.,;]{1,40})"): r"no \1; no family history of \1",
+    re.compile(r" (?:period(?= [A-Z]|$)|full stop\b)"): ".",  # dictated
     pattern("normotensive"): "non-hypertensive",
     pattern(r"(?:cholesterol|lipids)(?: is| are|:| -)? normal|normal (?:cholesterol|lipids)"): "no hyperlipidaemia",
 }

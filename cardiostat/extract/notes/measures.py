@@ -17,14 +17,15 @@ _NO_UNIT = (
 _AGE = pattern(
     rf"(?<![.,]\d)(?P<a>{_YEARS})[- ]?(?:(?:years?|yrs?|y)[- ](?:old|of age)|y[/.]?o\.?[mf]?"
     r"|(?:years?|yrs?|y)(?=,? ?(?:male|female|man|woman|[mf])\b))"
+    r"|(?:how old are you\W+|(?:returns|presents|attends) at the age of )(?P<asked>\d\d)"
     r"|^\W*(?P<alone>\d\d) ?(?:years|yrs|y)\W*$|^\W*(?:at|now) (?P<at>\d\d),? s?he(?= (?:is|has|\w+[^a]s)\b)"
     r"|\w{3,}(?:er|or|ist|ive|etic|ee|ian)(?<!blocker)(?<!inhibitor)(?<!smoker), (?P<aside>[2-9]\d)(?=,|$)"
     r"|(?<!at )(?<!since )(?<!from )(?<!the )(?<!of )(?<!before )(?<!under )aged?"
     r"(?:/(?:sex|gender)| at (?:test|study|scan)| today| in years)?(?: ?\(\w+\))?"
     rf"(?: is)? ?[:=,-]? ?(?P<b>{_YEARS})(?:y|yrs?)?|(?P<c>\d\d)(?-i: ?/? ?[MF])"
-    r"|(?:male|female|man|woman|gentleman|lady|widow(?:er)?|patient|pt|(?-i:[MF]))(?:,| of|:| ?/| ?\()? ?"
+    r"|(?:male|female|man|woman|gentleman|chap|lady|widow(?:er)?|patient|pt|(?-i:[MF]))(?:,| of|:| ?/| ?\()? ?"
     rf"(?P<d>\d\d)(?:y|yrs?)?{_NO_UNIT}"
-    r"|(?:(?:^\W*|s?he (?:h\w+self )?|patient |who |lady |man |chap )is(?: now)?|s?he's(?: now)?"
+    r"|(?:(?:^\W*|s?he (?:h\w+self )?|patient (?:h\w+self )?|who |lady |man |chap )is(?: now)?|s?he's(?: now)?"
     r"|^\W*(?:now|currently)|turned"
     r"|(?-i:(?:Mrs?|Ms|Miss|Dr)\.?(?: [A-Z][\w'.-]*){1,2})(?:,| is| \(| is now)?)"
     rf" ?(?P<e>{_YEARS}){_NO_UNIT}"
@@ -38,7 +39,7 @@ _SEX = re.compile(
     r"\b(?:(?P<male>male|man|gentleman|gent|chap|widower|(?-i:[Mm]r))|(?P<female>female|woman|lady|widow|mrs|miss|(?-i:Ms)))\b"
     r"|(?:\b(?:sex|gender)\W{1,3}|\b\d\d ?(?:y[/.]?o\.?|y|yrs?)?[ ,/]{0,2}"
     r"|\b(?:pt|patient): ?|^\W*(?=[MF][ ,/]+\d\d\b))(?-i:(?:W|AA|B)?(?P<letter>[MF]))\b"
-    r"|\b(?:sex|gender)\W{1,3}(?P<small>[mf])\b",
+    r"|(?:\b(?:sex|gender)\W{1,3}|\d ?yo)(?P<small>[mf])\b",
     re.IGNORECASE,
 )
 _PRONOUNS = pattern("(?P<male>he|his|him)|she|her")

@@ -9,7 +9,7 @@ from cardiostat.extract.notes.context import Clause, Stance, clauses, pattern, s
 
 _ANSWERS: dict[Stance, str] = {
     "doubt": (
-        r"unknown|unclear|uncertain|unsure|n/a|don't know|contraindicated"
+        r"unknown|unclear|uncertain|unsure|n/a|query|don't know|contraindicated"
         r"|not (?:sure|known|recorded|documented|stated|assessed|asked|available)"
     ),
     "no": (
@@ -20,7 +20,8 @@ _ANSWERS: dict[Stance, str] = {
 }
 # An answer straight after a term, as in "DM: no" or "HTN (+)". Without a mark before it, it must end its phrase.
 _ANSWER = re.compile(
-    r"(?: (?:status|history|hx|use|therapy|treatment|(?:on|at|with|during) stress))?(?P<mark> ?[:=?(] ?| [-–] | ?)(?:"
+    r"(?: (?:status|history|hx|use|therapy|treatment|(?:on|at|with|during) stress"
+    r"|in (?:\w+ ){0,3}(?:parent|sibling|relative|family)s?))?(?P<mark> ?[:=?(] ?| [-–] | ?)(?:"
     + "|".join(f"(?P<{stance}>{text})" for stance, text in _ANSWERS.items())
     + r")(?![\w/])",
     re.IGNORECASE,
@@ -28,14 +29,16 @@ _ANSWER = re.compile(
 _TICK = re.compile(r"(?:(?P<yes>\[[x✓✔]\]|[☑☒]|(?<!\S)\+)|\[ ?\]|☐|\(-\)|\bnon-?|(?<=[,;:] )-(?! )) ?$", re.IGNORECASE)
 _BOX = re.compile(r":? ?\[(?:(?P<yes>[x✓✔])| ?)\](?= ?(?:yes|no)?\W*$)", re.IGNORECASE)
 _JOINT = re.compile(r" ?(?:/|or|(?:of|for)(?: \w+)?|\()? ?")
+_GOES_ON = re.compile(r" (?:known|prior|previous|history|hx|documented)\b")  # "Cardiac history: no known CAD"
 _UNANSWERED = re.compile(r" ?(?::\W*|\?\W*)$")
 _PAUSED = pattern(
-    r"(?:held|withheld|omitted|stopped|paused|off)\b.{0,40}\b(?:test|study|scan|hours?|\d+ ?h|for \w+ days)"
+    r"(?:held|withh[eo]ld|omit(?:ted)?|stopped|paused|off)\b.{0,50}\b(?:test|study|scan|hours?|hrs"
+    r"|\d+ ?h|for \w+ days)"
     r"|(?:held|withheld|omitted|paused)\b.{0,40}\b(?:morning|today)"
 )
 _QUIT = pattern(
     r"(?<!to )(?:quit(?:ting)?|stopped|gave up|given up|ceased)|ex|former(?:ly)?|past"
-    r"|previous(?:ly)?|until|remote|not since"
+    r"|previous(?:ly)?|until|remote|not since|(?:no|not) \w+ since"
     r"|in (?:his|her) (?:youth|\w+ties)|(?:in|at) (?:college|university)|as a (?:student|teenager|young)"
 )
 _STILL = pattern(
@@ -55,7 +58,7 @@ _BLANKET = (
     (pattern(words.NO_RISK_FACTORS), tuple(words.CONDITIONS)[:3]),
 )
 _THE_PATIENT = pattern(
-    rf"(?:this|^\W*an?) (?:\w+ )?[\w-]+[- ]years?[- ]old (?!{words.CLOSE_KIN}|{words.OTHER_PEOPLE})\w+"
+    rf"(?:this|^\W*(?:an?|healthy)) (?:\w+ )?[\w-]+[- ]years?[- ]old (?!{words.CLOSE_KIN}|{words.OTHER_PEOPLE})\w+"
 )
 _IT_ENDED = pattern(
     r"(?:it|this|which) (?:was|has been) (?:\w+ )?(?:stopped|discontinued|withdrawn)"
@@ -143,10 +146,11 @@ class Reader:
                 continue
             # "Family history of CAD: no" answers for both terms.
             shared = [term]
-            while waiting and _JOINT.fullmatch(text, waiting[-1].end(), shared[0].start()):
+            asked = text[term.end() :].startswith("?")  # "MI, stent or bypass? No"
+            while waiting and _JOINT.fullmatch(text[waiting[-1].end() : shared[0].start()].strip("," * asked)):
                 shared.insert(0, waiting.pop())
             found += [*judged(term.start()), *((own, stance) for own in shared)]
-            start, waiting = end, []
+            start, waiting = term.end() if _GOES_ON.match(text, end) else end, []
         for term, stance in (*found, *judged(len(text))):
             field, particular, _ = self.parts[int(str(term.lastgroup)[1:])]
             yield field, particular, term[0], "no" if clause.section == "denied" and stance == "yes" else stance
@@ -180,7 +184,7 @@ class Reader:
             and re.match(rf"{re.escape(said)}[\w ]{{0,8}}\W+(?:never|non)", after, re.IGNORECASE)
         ) or (kind == "current" and (stance == "no" and not _QUIT.search(clause.text))):
             kind = "never"
-        elif kind == "current" and _QUIT.search(clause.text + after[:70]) and not _STILL.search(clause.text):
+        elif kind == "current" and _QUIT.search(f"{clause.text} {after[:70]}") and not _STILL.search(clause.text):
             kind = "former"
         # "Non-smoker" and "does not smoke" leave room for having smoked, and "30 pack-years" for having stopped.
         weak = (kind == "never" and "never" not in (said + clause.text).lower()) or (
@@ -197,7 +201,7 @@ class Reader:
         for field, find in (("age", measures.age), ("weight", measures.weight)):
             yield from (Statement(field, number, said, sentence) for number, said in find(text))
         for blanket, fields in _BLANKET:
-            if (found := blanket.search(text)) and not _BUT.search(sentence.replace(f"but {text.strip()}", "")):
+            if (found := blanket.search(text)) and not _BUT.search(sentence.partition(found[0])[2] or text):
                 yield from (Statement(field, "no", found[0], sentence, True) for field in fields)
         now = not _EARLIER.search(text)
         whole = (

@@ -28,7 +28,9 @@ CONDITIONS = {
     CORONARY: (
         rf"(?<!valvular )(?<!congenital )(?<!structural )(?<!rheumatic )(?:{_HEART})|(?:cardiac"
         r"|coronary) (?:history|hx|events?)",
-        r"(?:myocardial )?infarct(?:ion)?s?|a?mi|n?stemi|heart attacks?|coronary thrombosis|acs|acute coronary syndrome"
+        r"(?:myocardial )?infarct(?:ion)?s?|a?mi|[ai]wmi|n?stemi|percutaneous coronary intervention"
+        r"|(?:lima|coronary) graft(?:s|ing)?"
+        r"|heart attacks?|coronary thrombosis|acs|acute coronary syndrome"
         r"|cabg(?: ?x ?\d)?|pci|ptca"
         r"|(?<!gastric )bypass(?: surgery| graft(?:s|ing)?)?|angioplasty|stent(?:s|ed|ing)?|revasculari[sz]ation"
         r"|(?:triple|three|two|single|multi)[- ]?vessel disease"
@@ -38,11 +40,12 @@ CONDITIONS = {
 DRUGS = {
     "beta_blocker": (
         r"(?:beta|β|b)[- ]?(?:receptor |adrenergic )?block(?:ers?|ade)|bb",
-        r"[a-z]{2,12}olol|carvedilol|labetalol|sotalol|toprol|lopressor|tenormin|coreg|cardicor|bystolic|inderal|zebeta",
+        r"[a-z]{2,12}olol|metop|biso|carvedilol"
+        r"|labetalol|sotalol|toprol|lopressor|tenormin|coreg|cardicor|bystolic|inderal|zebeta",
     ),
     "calcium_channel_blocker": (
         r"(?:calcium|ca)[- ](?:channel[- ])?(?:blockers?|antagonists?)|ccbs?",
-        r"[a-z]{2,10}dipine|diltiazem|verapamil|norvasc|cardizem|adalat|tildiem|procardia|istin|calan",
+        r"[a-z]{2,10}dipine|dilt(?:iazem)?|verapamil|norvasc|cardizem|adalat|tildiem|procardia|istin|calan",
     ),
     "ace_arb": (
         r"ace(?:[- ]?i| inhibitors?)? ?(?:/|or) ?arbs?",
@@ -57,20 +60,27 @@ DRUGS = {
     ),
     "nitrate": (
         r"nitrates?",
-        r"isosorbide(?: (?:mono|di)nitrate)?|ismn|isdn|gtn|ntg|glyceryl trinitrate|nitroglycerine?|imdur|nitrostat",
+        r"isosorbide(?: (?:mono|di)nitrate)?|ismn|isdn|gtn|ntg|glyceryl trinitrate|nitroglycerine?|imdur"
+        r"|nitrostat|nitrolingual",
     ),
     "statin": (r"statins?", r"[a-z]{2,7}vastatin|atorva|rosuva|simva|lipitor|crestor|zocor|pravachol"),
     "diuretic": (
         r"diuretics?|water (?:tablets?|pills?)",
-        r"[a-z]{0,16}thiazides?|hctz|f(?:uro|ru)semide|bumetanide|tora?semide|indapamide|chlort(?:h)?alidone|metolazone"
+        r"[a-z]{0,16}thiazides?|bendro|hctz"
+        r"|f(?:uro|ru)semide|bumetanide|tora?semide|indapamide|chlort(?:h)?alidone|metolazone"
         r"|spironolactone|eplerenone|amiloride|co-amilo(?:fruse|zide)|lasix|bumex|aldactone",
     ),
 }
 FAMILY_HISTORY = r"family (?:history|hx|h/o)|fam hx|f/?hx?"
 SUDDEN_DEATH = r"sudden (?:cardiac )?death|died suddenly|angina|heart (?:problems|trouble)"
-CLOSE_KIN = r"(?:father|mother|dad|mum|mom|brother|sister|sibling|parent|son|daughter|relative|twin)s?(?!-in-law)"
-CLOSE_KIN += "|[pm]aternal"
-OTHER_PEOPLE = r"(?:grand(?:father|mother|parent)|uncle|aunt|cousin|wife|husband|partner|spouse|friend)s?|\w+-in-law"
+CLOSE_KIN = (
+    r"(?:father|mother|dad|mum|mom|brother|sister|sibling|parent|son|daughter|relative|twin)s?(?!-in-law)"
+    r"|[pm]aternal"
+)
+OTHER_PEOPLE = (
+    r"(?:grand(?:father|mother|parent)|uncle|aunt|cousin|wife|husband|partner|spouse|friend"
+    r"|co-?worker)s?|\w+-in-law"
+)
 NO_DRUGS = (
     r"(?:no|nil|not (?:\w+ )?(?:on|taking)(?: any)?|(?:denies taking|does not take) any)"
     r" (?:(?:regular|current|cardiac|home|daily|or other|prescri\w+|cardiovascular) )*"
@@ -90,14 +100,19 @@ SMOKING = {
         r"|(?:quit|stopped|gave up|given up|ceased|packed in) (?:the |his |her )?(?:smoking|tobacco|cigarettes|pipe)"
         r"|no longer smokes|last smoked|(?:previously|formerly) smoked"
     ),
-    "current": r"smok(?:e|er|es|ing|ed)|smkr|tob(?:acco)?|cigarettes?|cigs|(?:his|a) pipe|cigars|roll-ups|ppd|pack[- ]years?",
+    "current": (
+        r"smok(?:e|er|es|ing|ed)|smkr|tob(?:acco)?|cigarettes?|cigs|(?:his|a) pipe|cigars"
+        r"|roll-ups|ppd|pack[- ]years?"
+    ),
 }
 _TEST = r"(?:stress |exercise |dobutamine )*(?:echo(?:cardiogra(?:m|phy))?|test|study|scan|repeat|dse|ese|se)"
 # A result in so many words; and signs of ischaemia, which count as they are affirmed or denied.
 VERDICT = (
-    rf"(?:results?|outcome|conclusion|impression|interpretation|report|overall|summary|imaging|{_TEST})"
-    r"(?: result)?(?: today| itself)?(?:(?:,[^,.]{1,20},|[^.;]{0,30}? (?:which|it|and))? (?:is|was|were|proved)"
-    r"|[^.;]{0,30}? (?:came back|(?:reported|read|interpreted) as|deemed|judged))?\W{1,4}(?:\w+ly |therefore |again )?"
+    rf"(?:results?|verdict|images|outcome|conclusion|impression|interpretation|report|overall|summary|imaging|{_TEST})"
+    r"(?: result| verdict)?(?: today| itself)?(?:(?:,[^,.]{1,20},|[^.;]{0,30}? (?:which|it|and)"
+    r"| (?:on|in|for|of) [^.;,]{1,30}?)? (?:is|was|were|proved)| as| (?:done|performed)[^.;,]{0,20}? and"
+    r"|(?:[^.;]{0,40}? )?(?:came back|(?:reported|read|interpreted) as|deemed"
+    r"|judged))?\W{1,4}(?:\w+ly |therefore |again )?"
     r"(?P<after>positive|negative|normal|wnl|abnormal|pos\b|neg\b|[+-]ve)"
     r"(?! (?:lv|left|rest|base|bp|blood|ecg|valve|heart))"
     r"|(?<!false )(?<!false-)(?P<before>positive|negative|pos|neg|normal|abnormal|[+-]ve)"
@@ -105,11 +120,12 @@ VERDICT = (
 )
 _MOTION = r"(?:hypo|a|dys)kine(?:si[as]|tic)|r?wmas?|wall motion abnormalit(?:y|ies)|regional abnormality"
 ISCHAEMIA = (
-    rf"(?:inducible|reversible|stress-induced|exercise-induced) (?:\w+ ){{0,3}}?(?:ischa?emia|{_MOTION}|deterioration)"
-    rf"|(?:new|bec[ao]mes?|developed) (?:[\w-]+ ){{0,4}}?(?:{_MOTION})"
+    rf"(?:inducible|reversible|stress-induced|exercise-induced) (?:\w+ ){{0,3}}?(?:ischa?emia|{_MOTION}|deterioration"
+    r"|abnormalit(?:y|ies))"
+    rf"|(?:new|bec[ao]mes?|developed|provoked|induced) (?:[\w-]+ ){{0,4}}?(?:{_MOTION})"
     r"|ischa?emia|(?<!non-)ischa?emic (?:response|myocardium|segments?|wall motion)|biphasic response"
 )
-INCONCLUSIVE = r"inconclusive|equivocal|non-?diagnostic|indeterminate|uninterpretable"
+INCONCLUSIVE = r"inconclusive|equivocal|non-?diagnostic|indeterminate|uninterpretable|no conclusion|abandoned"
 
 # Phrases that come before, and after, a term.
 DENIALS = (
@@ -118,7 +134,8 @@ DENIALS = (
     "from, absence of, neither, nor, none of, nobody, nothing, ran out of, run out of, off, stopped, discontinued, "
     "ceased, no longer",
     "denied, absent, ruled out, excluded, not present, not seen, not found, not demonstrated, not detected, not "
-    "induced, not prescribed, not taken, not used, never, negative, stopped, discontinued, ceased, withdrawn, free, "
+    "induced, not prescribed, not being taken, not taken, not used, never, negative, stopped, discontinued, ceased, "
+    "withdrawn, free, "
     "naive",
 )
 NO_DENIALS = (
@@ -130,7 +147,8 @@ DOUBTS = (
     "investigate, evaluation of, evaluation for, assessment of, assessment for, investigation of, screen for, "
     "screening for, risk of, risk for, risk factors for, probability of, likelihood of, whether, if, unsure, unclear, "
     "consider, considering, recommend, recommended, suggest, suggests, suggesting, suggestive of, consistent with, "
-    "advise, advised, will start, please start, please add, please would, plan to, plans to, discussed, to add, will "
+    "advise, advised, will start, please start, please add, please would, plan to, plans to, will prescribe, would "
+    "add, discussed, to add, will "
     "commence, begin, commence, offered, to start, should start, should be "
     "started, may, might, "
     "awaiting, planned, allergic to, allergy to, intolerant of, intolerant to, intolerance to, look for",
