@@ -96,9 +96,8 @@ def lasso_coefficients(z: Array, y: Array, weights: Array | None, strength: floa
     from sklearn.linear_model import LogisticRegression
 
     # liblinear penalises the intercept too; a large scaling makes that negligible.
-    model = LogisticRegression(
-        C=1 / strength, l1_ratio=1, solver="liblinear", intercept_scaling=1000, tol=1e-6, random_state=0
-    )
+    model = LogisticRegression(l1_ratio=1, solver="liblinear", intercept_scaling=1000, tol=1e-6, random_state=0)
+    model.set_params(**{"alpha": strength} if hasattr(model, "alpha") else {"C": 1 / strength})  # renamed in 1.10
     model.fit(z, y, weights)
     return np.append(model.intercept_, model.coef_)
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from peers import sklearn_logistic
 from sklearn import metrics
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 
@@ -15,7 +15,7 @@ def test_logistic_equals_a_handwritten_pipeline(cleveland, rng):
     data = cleveland.data[["age", "oldpeak", "cad"]].assign(age=lambda d: d["age"].mask(rng.random(303) < 0.2))
     ours = cs.compare_models("cad ~ .", data, models=["logistic"], seed=5).tidy().set_index("metric")["estimate"]
     pipeline = make_pipeline(
-        SimpleImputer(strategy="median"), LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-10)
+        SimpleImputer(strategy="median"), sklearn_logistic(1e-12, solver="newton-cholesky", tol=1e-10)
     )
     folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=1, random_state=5)
     peer = cross_validate(
@@ -144,7 +144,7 @@ def test_penalties_are_glmnets_lambda(rng, name, ratio, columns):
     x = pd.DataFrame(rng.normal(3, 2, (50, columns))).add_prefix("x")
     y = (x["x0"] + rng.normal(size=50) > 3.5) * 1
     z = (x - x.mean()) / x.std(ddof=0)
-    peer = LogisticRegression(C=1 / (0.05 * 50), l1_ratio=ratio, solver="saga", tol=1e-9, max_iter=50_000).fit(z, y)
+    peer = sklearn_logistic(0.05 * 50, l1_ratio=ratio, solver="saga", tol=1e-9, max_iter=50_000).fit(z, y)
     ours = cs.fit_model("y ~ .", x.assign(y=y), model=cs.learner(name, penalty=0.05))
     np.testing.assert_allclose(ours.predict(), peer.predict_proba(z)[:, 1], atol=1e-3)
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from mlxtend.feature_selection import ExhaustiveFeatureSelector, SequentialFeatureSelector
+from peers import sklearn_logistic
 from r_values import SHARED, agree, cases, needs_shared, run, shared_case
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -18,7 +18,7 @@ from cardiostat.stats.logistic import fit_logistic
 METHODS = [*FILTERS, *SEARCHES]
 FOLDS = StratifiedKFold(4, shuffle=True, random_state=3)
 PEERS = {
-    "logistic": LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10),
+    "logistic": sklearn_logistic(1e-12, solver="newton-cholesky", tol=1e-10),
     "knn": make_pipeline(StandardScaler(), KNeighborsClassifier(15)),
 }
 
@@ -66,7 +66,9 @@ def test_selection_stays_inside_the_folds():
     ],
 )
 @pytest.mark.parametrize("method", ["forward", "backward", "exhaustive"])
-def test_searches_choose_as_mlxtend_does(method, model, metric, scoring):
+def test_searches_choose_as_mlxtend_does(method, model, metric, scoring, monkeypatch):
+    # mlxtend compares versions as text, and so takes scikit-learn 1.10 for older than 1.4.
+    monkeypatch.setattr("mlxtend.feature_selection.utilities.sklearn_version", "1.8", raising=False)
     data = simulated(4, 150, [0.6, 0, -0.8, 0.3, 0.1], 0.6)
     x, y = data.drop(columns="y").to_numpy(), data["y"]
     ours = cs.select_features("y ~ .", data, method=method, model=model, metric=metric, resamples=FOLDS)

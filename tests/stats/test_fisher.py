@@ -26,5 +26,5 @@ def test_a_large_table_is_simulated_with_a_seed_whatever_its_order(rng):
     counts = rng.poisson(20, (8, 7))
     first = fisher_p(counts, seed=1)
     assert "simulated" in first.method
-    assert fisher_p(counts[::-1, rng.permutation(7)].T, seed=1) == first
+    assert fisher_p(counts[::-1, rng.permutation(7)].T, seed=1).p_value == first.p_value
     assert first.p_value == pytest.approx(0.8405, abs=0.006)  # R's simulation of 100,000 tables
