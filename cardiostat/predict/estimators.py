@@ -15,6 +15,8 @@ from cardiostat.stats.shrinkage import Shrunk
 
 FAR = 25.0  # log odds
 
+LARGE_CONSTANT = 1_000.0
+
 
 def both_risks(odds: Array) -> Array:
     """Rows × 2. Past log odds of 37 a risk rounds to 1, and patients would tie; so far ones are drawn in, in order."""
@@ -95,11 +97,14 @@ class Ridge(_Penalised):
 def lasso_coefficients(z: Array, y: Array, weights: Array | None, strength: float) -> Array:
     from sklearn.linear_model import LogisticRegression
 
-    # liblinear penalises the intercept too; a large scaling makes that negligible.
-    model = LogisticRegression(l1_ratio=1, solver="liblinear", intercept_scaling=1000, tol=1e-6, random_state=0)
-    model.set_params(**{"alpha": strength} if hasattr(model, "alpha") else {"C": 1 / strength})  # renamed in 1.10
-    model.fit(z, y, weights)
-    return np.append(model.intercept_, model.coef_)
+    # liblinear penalises the intercept too; a large constant column makes that negligible.
+    model = LogisticRegression(l1_ratio=1, fit_intercept=False, tol=1e-6, random_state=0)
+    if hasattr(model, "alpha"):  # scikit-learn 1.10 deprecates both C and liblinear
+        model.set_params(alpha=strength, solver="newton-cd")
+    else:
+        model.set_params(C=1 / strength, solver="liblinear")
+    found = model.fit(np.column_stack((z, np.full(len(z), LARGE_CONSTANT))), y, weights).coef_[0]
+    return np.append(LARGE_CONSTANT * found[-1], found[:-1])
 
 
 class Lasso(_Penalised):

@@ -103,7 +103,7 @@ def two_column_jobs(d):
         "fisher_test",
         lambda: cs.fisher_test("y ~ arm", d),
         "SciPy",
-        lambda: stats.contingency.odds_ratio(crossed("y", "arm")).confidence_interval(),
+        (lambda: stats.contingency.odds_ratio(crossed("y", "arm")).confidence_interval()) if len(d) < 10**5 else None,
     )
     yield (
         "mcnemar_test",
