@@ -1,4 +1,7 @@
-"""Imputation, Cox models and weighted analyses, beside R and statsmodels. A file's path may be given to impute."""
+"""Imputation, Cox models and weighted analyses, beside R and statsmodels.
+
+A file to impute may be given, and after it any columns to leave out.
+"""
 
 import sys
 
@@ -8,7 +11,7 @@ from timing import compare, logistic_cohort, mixed_cohort, r_seconds
 
 import cardiostat as cs
 
-gappy = cs.read_data(sys.argv[1]).data if len(sys.argv) > 1 else mixed_cohort(2_000, 20)
+gappy = cs.read_data(sys.argv[1]).data.drop(columns=sys.argv[2:]) if len(sys.argv) > 1 else mixed_cohort(2_000, 20)
 in_r = r_seconds(gappy, "library(mice); d[d == ''] <- NA; d <- droplevels(d)", "mice(d, m = 20, printFlag = FALSE)")
 compare(f"mice, {len(gappy):,} × {gappy.shape[1]}, 20 copies", lambda: cs.mice(gappy), in_r, "mice")
 for rows in (1_000, 20_000, 300_000):
