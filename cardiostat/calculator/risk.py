@@ -78,6 +78,18 @@ class Calculator:
         return f"{self.title}, from {', '.join(field.seen.variable.name for field in self.form.fields)}"
 
 
+def _inputs(model: Fit | Predictor) -> list[str]:
+    return list(model.inputs if isinstance(model, Predictor) else model.model.frame.inputs.columns)
+
+
+def _is_same(model: Fit | Predictor, other: object) -> bool:
+    """A refit of the same learner on the same variables counts."""
+    if not isinstance(other, Fit | Predictor):
+        return False
+    learners = {own.learner.name if isinstance(own, Predictor) else "logistic" for own in (model, other)}
+    return len(learners) == 1 and set(_inputs(model)) == set(_inputs(other))
+
+
 def calculator(
     model: Fit | Predictor, *, validation: Optimism | Assessment | None = None, title: str | None = None
 ) -> Calculator:
@@ -96,7 +108,7 @@ def calculator(
     task = task_of(model, DEFAULT_SEED)
     if isinstance(model, Predictor) and (not model.trained.fitted.gives_risk or model.learner.class_weight):
         raise OptionError("This model's scores are not risks. Fit it without class weights, and with calibrate=True.")
-    names = model.inputs if isinstance(model, Predictor) else model.model.frame.inputs.columns
+    names = _inputs(model)
     if not names:
         raise OptionError("The model has no predictor, so there is nothing to ask for.")
     form = build_form(task.scope, (Seen.of(task.scope.column(name).take(task.rows)) for name in names))
@@ -105,6 +117,8 @@ def calculator(
         raise OptionError("validation must be the result of cs.validate() for this model.")
     if (other := checked.task.outcome).statement() != task.outcome.statement():
         raise OptionError(f"validation is for {other.name} = {other.event}. Pass cs.validate() of this model.")
+    if not _is_same(model, checked.validated):
+        raise OptionError("validation is for other predictors or another learner. Pass cs.validate() of this model.")
     rows = checked.tidy().set_index("metric").loc[list(SHOWN)]
     performance = {
         METRICS[r.Index]: phrase(*with_interval(r.estimate, r.conf_low, r.conf_high)) for r in rows.itertuples()

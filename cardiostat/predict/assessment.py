@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
@@ -55,6 +55,7 @@ class Assessment(Result):
     rule: str
     conf_level: float
     findings: tuple[Finding, ...]
+    validated: object = field(default=None, kw_only=True, repr=False)  # the model, if validate() made this
 
     @cached_property
     def _numbers(self) -> dict[str, dict[str, tuple[float, float, float]]]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -108,6 +108,7 @@ class Optimism(Result):
     description: str
     conf_level: float
     findings: tuple[Finding, ...]
+    validated: object = field(default=None, kw_only=True, repr=False)  # the model, if validate() made this
 
     def estimate(self, metric: str = "auc") -> float:
         """One corrected metric, as a number."""

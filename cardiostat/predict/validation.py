@@ -1,7 +1,7 @@
 """One model, validated on its own cohort or on another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
 import numpy as np
@@ -247,7 +247,7 @@ def validate(
     if newdata is not None:
         if resamples is not None:
             raise OptionError("With newdata= the model is not refitted. Leave out resamples=.")
-        return _external(fitted, newdata, rule, conf_level)
+        return replace(_external(fitted, newdata, rule, conf_level), validated=fitted)
     if isinstance(fitted, Fit) and not fitted.model.method.is_logistic:
         raise OptionError("Only a logistic model can be refitted for validation. For another link, pass newdata=.")
     task = task_of(fitted, seed, resamples)
@@ -260,7 +260,7 @@ def validate(
     if any(split.has_copies for split in splits) and (isinstance(fitted, Fit) or fitted.learner.is_regression):
         if rule:
             raise OptionError("The bootstrap's metrics use no threshold. Leave it out, or pass resamples=cs.vfold(10).")
-        return _bootstrap(fitted, task, plan, splits, conf_level, workers)
+        return replace(_bootstrap(fitted, task, plan, splits, conf_level, workers), validated=fitted)
     own = as_predictor(fitted)
     entry = Entry(own.learner.name, own.learner.title, own.workflow, own.learner)
-    return assess(task, [entry], plan, splits, rule or own.rule, conf_level, workers)
+    return replace(assess(task, [entry], plan, splits, rule or own.rule, conf_level, workers), validated=fitted)

@@ -142,3 +142,11 @@ def test_answer_keeps_the_rules_of_the_page():
         form.answer({"age": 600, "sex": "male"})
     with pytest.raises(cs.OptionError, match="validation is for exang"):
         cs.calculator(fit, validation=cs.validate(cs.glm("exang ~ age", d)))
+
+
+@pytest.mark.parametrize(("formula", "model"), [("cad ~ age + cp", "logistic"), ("cad ~ age", "tree")])
+def test_another_models_performance_is_refused(formula, model):
+    d = cs.datasets.cleveland()
+    other = cs.validate(formula, d, model=model, resamples=cs.vfold(3))
+    with pytest.raises(cs.OptionError, match="other predictors or another learner"):
+        cs.calculator(cs.glm("cad ~ age", d), validation=other)

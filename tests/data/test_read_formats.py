@@ -132,7 +132,7 @@ def test_pyreadstats_samples(name):
     cohort, text = cs.read_data(FORMATS / name), cs.read_data(FORMATS / "sample.csv")
     for column in ("mynum", "mydate", "dtime"):
         # pandas 2 parses no date before 1677, so the text file's column stays text there.
-        plain = pd.Timestamp if column == "mydate" else lambda value: value
+        plain = float if column == "mynum" else pd.Timestamp
         assert known(cohort, column) == list(map(plain, known(text, column)))
     if "sas" not in name and "xpt" not in name:
         assert known(cohort, "myord") == ["low", "medium", "high", "low", "low"]
