@@ -13,6 +13,7 @@ from cardiostat.data.codebook import Codebook, Entries
 from cardiostat.data.cohort import Cohort
 from cardiostat.data.frames import Special
 from cardiostat.data.readers import is_parquet
+from cardiostat.data.readers.assemble import entry_for
 from cardiostat.data.readers.options import Options
 from cardiostat.data.readers.parquet import read_parquet
 from cardiostat.data.scope import AnyData, Scope, Several
@@ -47,9 +48,7 @@ class _FileScope(Scope):
         if name not in self._last:
             self._columns.clear()
             self._one = self.cohort  # so that the last column is freed before the next is read
-            book = Codebook(
-                [entry for key, entry in self.source.options.codebook.items() if key.casefold() == name.casefold()]
-            )
+            book = Codebook([entry_for(name, self.source.options)])
             self._one = read_parquet(self.source.path, replace(self.source.options, codebook=book), [name])
             self._last = self._one.data.columns
         return self._one

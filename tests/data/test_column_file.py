@@ -52,3 +52,12 @@ def test_a_file_that_is_not_parquet(tmp_path):
     (tmp_path / "cohort.parquet").write_text("age\n1\n")
     with pytest.raises(cs.FileError, match="as Parquet"):
         cs.table1("~ age", tmp_path / "cohort.parquet")
+
+
+def test_a_codebook_applies_as_it_does_in_memory(stored):
+    book = [cs.Variable("SBP", "Systolic pressure", missing=("999",))]
+    streamed, whole = (
+        cs.table1("~ sbp + age | ill", read(stored[1], codebook=book)) for read in (cs.scan_parquet, cs.read_data)
+    )
+    assert "Systolic pressure" in str(streamed)
+    pd.testing.assert_frame_equal(streamed.tidy(), whole.tidy())
