@@ -9,7 +9,7 @@ from cardiostat.core.arrays import Array
 from cardiostat.stats import newton
 from cardiostat.stats.basis import condition
 from cardiostat.stats.conditional import within_sets
-from cardiostat.stats.regression import RegressionFit, from_information, without_terms
+from cardiostat.stats.regression import RegressionFit, peak_or_limit, without_terms
 
 
 class RiskSets:
@@ -141,10 +141,4 @@ def fit_cox(design: Array, sets: RiskSets, offset: Array | None) -> RegressionFi
     basis = condition(plain.x, intercept=False, overwrite=True)
     problem = replace(plain, x=basis.columns)
     fits = newton.fit(problem, np.zeros((1, len(basis.columns))), settled_at=1e-7)
-    return from_information(
-        basis,
-        fits.coefficients[0],
-        fits.deviance[0],
-        fits.information[0],
-        lambda x, more: replace(problem, x=x, offset=problem.offset + more),
-    )
+    return peak_or_limit(basis, fits, lambda x, more: replace(problem, x=x, offset=problem.offset + more))

@@ -11,7 +11,7 @@ from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError
 from cardiostat.stats import newton
 from cardiostat.stats.basis import condition
-from cardiostat.stats.regression import RegressionFit, from_information, without_terms
+from cardiostat.stats.regression import RegressionFit, peak_or_limit, without_terms
 
 _FAMILIES = {"binomial": "Binomial", "poisson": "Poisson", "quasipoisson": "Poisson", "gaussian": "Gaussian"}
 _LINKS = {"logit": "Logit", "log": "Log", "identity": "Identity", "probit": "Probit", "cloglog": "CLogLog"}
@@ -87,7 +87,8 @@ def fit_family(
         1.0 if family.name == "binomial" or family == Family("poisson", "log") else size ** powers[family.link]
     )
     problem = FamilyProblem(basis.columns, y, shift, weights, family)
-    canonical = _FAMILIES[family.name] == "Poisson" and family.link == "log"
+    is_rate = _FAMILIES[family.name] == "Poisson" and family.link == "log"
+    unrestricted = is_rate or family.link in ("probit", "cloglog")  # every linear predictor gives a possible mean
 
     def is_peak(theta: Array) -> bool:
         with np.errstate(all="ignore"):
@@ -105,22 +106,19 @@ def fit_family(
             theta = model.fit(start, maxiter=200, tol=1e-14 * small, rtol=1e-13, scale=1.0).params
     except (ValueError, np.linalg.LinAlgError):
         theta = np.full(len(basis.columns), np.nan)
-    if canonical and not is_peak(theta):
+    if unrestricted and not is_peak(theta):
         # Under separation statsmodels runs on until the means underflow. Our solver stops once it only drifts.
-        first = np.eye(len(basis.columns))[:1] * intercept * (np.log(size) - shift.mean())
+        first = np.eye(len(basis.columns))[:1] * intercept * (np.log(size) - shift.mean()) * is_rate
         theta = newton.fit(problem, first).coefficients[0]
     if not is_peak(theta):
         other_link = 'Use the default link; for risks, use table2 with measure="RR" or measure="RD".'
         raise DataError(
             f"The {family.name} model with the {family.link} link has no valid fit to these data. "
-            + ("Use fewer terms, or merge rare levels." if canonical else other_link)
+            + ("Use fewer terms, or merge rare levels." if unrestricted else other_link)
         )
-    (deviance,), _, (information,) = problem.evaluate(theta[None])
-    return from_information(
-        basis,
-        theta,
-        deviance,
-        information,
-        lambda x, more: FamilyProblem(x, y, shift + more, weights, family),
-        usual_weight,
+    deviance, _, information = problem.evaluate(theta[None])
+    # statsmodels calls a separated fit converged. Only a linear model cannot be separated.
+    stopped = newton.Fits(theta[None], deviance, information, np.array([family == Family("gaussian", "identity")]))
+    return peak_or_limit(
+        basis, stopped, lambda x, more: FamilyProblem(x, y, shift + more, weights, family), usual_weight
     )

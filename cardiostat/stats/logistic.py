@@ -8,59 +8,17 @@ from scipy import special
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError
 from cardiostat.stats import newton
-from cardiostat.stats.basis import Basis, condition
+from cardiostat.stats.basis import condition
 from cardiostat.stats.conditional import MatchedProblem, within_sets
 from cardiostat.stats.firth import FirthProblem
 from cardiostat.stats.profile import Peak
-from cardiostat.stats.regression import RegressionFit, assemble_fit, from_information, without_terms
+from cardiostat.stats.regression import RegressionFit, assemble_fit, peak_or_limit, without_terms
 
-CERTAIN = 9.0  # log odds past which a row may be perfectly predicted
 PILOT_FROM = 60_000  # rows
 _NO_FIT = (
     "The logistic model did not converge: the predictors all but determine the outcome. "
     'Use fewer terms, merge rare levels, or pass method="firth".'
 )
-
-
-def _split_space(columns: Array) -> tuple[Array, Array]:
-    """The directions in which these rows vary, and those in which they do not."""
-    if not columns.shape[1]:
-        return np.empty((len(columns), 0)), np.eye(len(columns))
-    _, sizes, directions = np.linalg.svd(np.linalg.qr(columns.T, mode="r"))
-    rank = int((sizes > 1e-8 * sizes[0]).sum())
-    return directions[:rank].T, directions[rank:].T
-
-
-def _perfectly_predicted(x: Array, y: Array, theta: Array) -> Array:
-    """The rows that some direction predicts ever better at no cost to any other row."""
-    sign = 2 * y - 1
-    candidates = sign * (theta @ x) > CERTAIN
-    _, flat = _split_space(x[:, ~candidates])
-    perfect = np.zeros(len(y), bool)
-    if not flat.size or not candidates.any():
-        return perfect
-    gains = (flat.T @ x[:, candidates] * sign[candidates]).T
-    gains[np.abs(gains) < 1e-8] = 0.0
-    movable = gains.any(axis=1)
-    rows, gains = np.flatnonzero(candidates)[movable], gains[movable]
-    perfect[rows] = True if (gains @ (flat.T @ theta) > 1e-6).all() else _can_gain(gains)
-    return perfect
-
-
-def _can_gain(gains: Array) -> Array:
-    """Konis's linear programme: which rows can gain while none loses?"""
-    from scipy import sparse
-    from scipy.optimize import linprog
-
-    distinct, place = np.unique(gains.round(9), axis=0, return_inverse=True)
-    m, k = distinct.shape
-    solution = linprog(
-        np.concatenate((np.zeros(k), -np.ones(m))),
-        A_ub=sparse.hstack((-distinct, sparse.eye(m))),
-        b_ub=np.zeros(m),
-        bounds=[(-1e5, 1e5)] * k + [(0, 1)] * m,
-    )
-    return solution.x[k:][place.ravel()] > 0.5
 
 
 def _peak(problem: newton.Likelihood, fits: newton.Fits) -> Peak:
@@ -72,18 +30,6 @@ def _peak(problem: newton.Likelihood, fits: newton.Fits) -> Peak:
 def _rows(problem: newton.Problem, rows: Array | slice, x: Array) -> newton.Problem:
     weights, offset = (None if values is None else values[rows] for values in (problem.weights, problem.offset))
     return newton.Problem(x, problem.y[rows], weights, offset)
-
-
-def _limit(basis: Basis, problem: newton.Problem, theta: Array) -> RegressionFit:
-    """The limit of a drifting fit: the ordinary fit to the rows that are not perfectly predicted."""
-    rest = ~_perfectly_predicted(problem.x, problem.y, theta)
-    varying, flat = _split_space(problem.x[:, rest])
-    reduced = _rows(problem, rest, varying.T @ problem.x[:, rest])
-    if varying.size:
-        peak = _peak(reduced, newton.fit(reduced, (theta @ varying)[None]))
-    else:
-        peak = Peak(reduced, np.zeros(0), 2 * np.log(2) * rest.sum(), np.zeros((0, 0)))
-    return assemble_fit(basis, varying @ peak.theta + flat @ (flat.T @ theta), peak, varying, flat)
 
 
 def _warm_start(problem: newton.Problem, start: Array) -> Array:
@@ -118,9 +64,8 @@ def fit_logistic(
         peak = _peak(penalised, newton.fit(penalised, start, settled_at=1e-9))
         return assemble_fit(basis, peak.theta, peak)
     fits = newton.fit(problem, _warm_start(problem, start), settled_at=1e-8 if len(y) < PILOT_FROM else newton.SETTLED)
-    if not fits.converged[0]:
-        return _limit(basis, problem, fits.coefficients[0])
-    return assemble_fit(basis, fits.coefficients[0], _peak(problem, fits))
+    shift = 0.0 if offset is None else offset
+    return peak_or_limit(basis, fits, lambda x, more: replace(problem, x=x, offset=shift + more))
 
 
 def fit_conditional(design: Array, y: Array, sets: Array, offset: Array | None = None) -> RegressionFit:
@@ -133,10 +78,4 @@ def fit_conditional(design: Array, y: Array, sets: Array, offset: Array | None =
     basis, shift = condition(design, intercept=False), np.zeros(len(y)) if offset is None else offset
     problem = MatchedProblem(basis.columns, y, sets, shift)
     fits = newton.fit(problem, np.zeros((1, len(basis.columns))))
-    return from_information(
-        basis,
-        fits.coefficients[0],
-        fits.deviance[0],
-        fits.information[0],
-        lambda x, more: replace(problem, x=x, offset=shift + more),
-    )
+    return peak_or_limit(basis, fits, lambda x, more: replace(problem, x=x, offset=shift + more))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cardiostat.core.arrays import Array
-from cardiostat.stats import newton
+from cardiostat.stats import newton, separation
 from cardiostat.stats.basis import Basis
 from cardiostat.stats.profile import Peak
 
@@ -64,26 +64,33 @@ def without_terms(size: int, deviance: float) -> RegressionFit:
     return RegressionFit(np.zeros(size), np.zeros((size, size)), np.ones(size, bool), np.zeros((size, 0)), deviance)
 
 
-def from_information(
+def peak_or_limit(
     basis: Basis,
-    theta: Array,
-    deviance: float,
-    information: Array,
+    stopped: newton.Fits,
     problem_of: Callable[[Array, Array], newton.Likelihood],
     usual_weight: float = 1.0,
 ) -> RegressionFit:
-    """A fit whose unbounded directions are those in which its information has vanished.
+    """The fit at which a solver ``stopped``: its maximum, or under separation the limit that it is heading for.
 
     ``problem_of`` makes the likelihood from a design and an offset to add. ``usual_weight`` is what an ordinary row
     adds to the information.
     """
-    sizes, directions = np.linalg.eigh(information)
-    gone = sizes < usual_weight * max(1e-7, 1e-10 * basis.columns.shape[1])
-    varying, flat = directions[:, ~gone], directions[:, gone]
-    problem = problem_of(varying.T @ basis.columns, flat @ (flat.T @ theta) @ basis.columns)
-    return assemble_fit(
-        basis, theta, Peak(problem, theta @ varying, deviance, np.diag(1 / sizes[~gone])), varying, flat
-    )
+    theta, information = stopped.coefficients[0], stopped.information[0]
+    rows = basis.columns.shape[1]
+    problem = problem_of(basis.columns, np.zeros(rows))
+    further, information_further = theta, information
+    if not stopped.converged[0]:
+        further, information_further = separation.walk_on(problem, theta)
+    varying, flat = separation.split_directions(information, information_further, usual_weight * rows)
+    if not flat.size:
+        return assemble_fit(basis, theta, Peak(problem, theta, float(stopped.deviance[0]), np.linalg.inv(information)))
+
+    # The unbounded part is held far out, as an offset, and the rest is an ordinary fit.
+    held = flat @ (flat.T @ further)
+    rest = problem_of(varying.T @ basis.columns, held @ basis.columns)
+    covariance = np.linalg.inv(varying.T @ information_further @ varying)
+    peak = Peak(rest, theta @ varying, float(stopped.deviance[0]), covariance)
+    return assemble_fit(basis, varying @ peak.theta + held, peak, varying, flat)
 
 
 def sandwich(bread: Array, scores: Array, clusters: Array | None = None, corrected: bool = True) -> Array:

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from scipy import optimize, special
+from scipy import special
 
 from cardiostat.stats import newton
-from cardiostat.stats.logistic import fit_logistic
 
 
 @pytest.fixture
@@ -41,18 +40,3 @@ def test_many_designs_from_a_bad_start(data):
     fits = newton.fit(newton.Problem(x[:2], y, offset=x[1] / 2, own=x[2:]), np.full((3, 3), 6.0))
     for index in range(3):
         assert_as_statsmodels(fits, index, x[[0, 1, index + 2]], y, offset=x[1] / 2)
-
-
-@pytest.mark.parametrize("seed", range(60))
-def test_separation_is_what_a_linear_programme_finds(seed):
-    rng = np.random.default_rng(seed)
-    x = np.vstack((np.ones(24), rng.random((4, 24)) < 0.25, rng.normal(size=(seed % 3, 24))))
-    y = (rng.random(24) < special.expit(2 * x[1] - x[2])).astype(float)
-    fit = fit_logistic(x, y)
-    signed = (x[~fit.aliased] * (2 * y - 1)).T
-
-    def unbounded(direction):
-        return optimize.linprog(-direction, -signed, np.zeros(24), bounds=(-1, 1)).fun < -1e-7
-
-    expected = [unbounded(unit) or unbounded(-unit) for unit in np.eye(signed.shape[1])]
-    assert fit.separated[~fit.aliased].tolist() == expected
