@@ -7,6 +7,7 @@ from typing import Any
 
 from cardiostat.calculator.form import Form, build_form
 from cardiostat.calculator.server import make_app, make_server
+from cardiostat.core.arguments import checked
 from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.numbers import Interval, Percent, level_percent, with_interval
 from cardiostat.core.result import DEFAULT_SEED
@@ -32,6 +33,7 @@ class Answer:
     notices: list[str]
 
 
+@checked
 @dataclass(frozen=True, repr=False, eq=False)
 class Calculator:
     """A web form for one model; see :func:`calculator`."""
@@ -90,6 +92,7 @@ def _is_same(model: Fit | Predictor, other: object) -> bool:
     return len(learners) == 1 and set(_inputs(model)) == set(_inputs(other))
 
 
+@checked
 def calculator(
     model: Fit | Predictor, *, validation: Optimism | Assessment | None = None, title: str | None = None
 ) -> Calculator:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.files import PathLike
 from cardiostat.core.finding import Finding
 from cardiostat.core.style import Style, get_style
@@ -16,6 +17,7 @@ from cardiostat.core.table import Account, Table
 DEFAULT_SEED = 2024
 
 
+@checked
 class Result(ABC):
     """Unrounded numbers, the findings about them, and a table to print.
 
@@ -29,7 +31,8 @@ class Result(ABC):
     covers: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
-        """A result's figure carries its methods and findings, so that a report can state them without its table."""
+        """Arguments get checked, and a figure carries the result's account, for a report without its table."""
+        checked(cls)
         if draw := cls.__dict__.get("plot"):
 
             @wraps(draw)

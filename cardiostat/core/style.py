@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Self
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.errors import check_choice, check_count
 from cardiostat.core.numbers import (
     NO_VALUE,
@@ -113,6 +114,7 @@ STYLES = {
 }
 
 
+@checked
 def style(name: str | Style = "default", *, hide_below: int | None = None) -> Style:
     """A way to print: ``"default"``, ``"jama"``, ``"nejm"`` or ``"lancet"``. Any ``style=`` takes the name or this.
 

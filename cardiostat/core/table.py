@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.disclosure import Guard
 from cardiostat.core.files import PathLike
 from cardiostat.core.finding import Finding
@@ -62,6 +63,7 @@ class Row:
     key: tuple[str, ...] = ()
 
 
+@checked
 @dataclass(frozen=True, repr=False)
 class Table(ABC):
     """What a result looks like in print. It never holds patient rows.

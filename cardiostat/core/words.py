@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-from cardiostat.core.errors import OptionError
-
 
 def join(items: Iterable[object], most: int = 8, last: str = "and") -> str:
     """``a, b and c``; past ``most`` items, the rest are counted."""
@@ -27,6 +25,4 @@ def sentence_case(text: str) -> str:
 
 def as_list(names: str | Iterable[str] | None) -> list[str]:
     """One name, several or none, as a list."""
-    if not isinstance(names, Iterable | None):
-        raise OptionError(f"A name or a list of names is needed, not {names!r}.")
     return [] if names is None else [names] if isinstance(names, str) else list(names)

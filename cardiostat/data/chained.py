@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import CardiostatError, DataError, OptionError, check_count
 from cardiostat.core.finding import Finding
@@ -147,6 +148,7 @@ def _unusable(columns: dict[str, Column]) -> Iterator[Finding]:
             yield Finding("left-out", (name,), f"'{name}' has over {MOST_LEVELS} levels, and took no part in imputing.")
 
 
+@checked
 def mice(
     data: Data,
     *,

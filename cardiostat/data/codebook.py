@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.errors import OptionError, suggest
 from cardiostat.core.files import PathLike
 from cardiostat.core.table import Row, Table, cell, header
@@ -22,6 +23,7 @@ class _UnknownVariableError(OptionError, KeyError):
     __str__ = Exception.__str__
 
 
+@checked
 class Codebook(Mapping[str, Variable]):
     """An unchangeable mapping from column names to their :class:`Variable` entries, or one read from its file.
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.errors import DataError
 from cardiostat.core.finding import Finding
 from cardiostat.core.parallel import MANY_ROWS, in_threads
@@ -23,6 +24,7 @@ from cardiostat.data.variable import Variable
 OutlierRule = Literal["iqr", "range", "mahalanobis"]
 
 
+@checked
 class Cohort:
     """A DataFrame (``data``) with its ``codebook`` and its ``log`` of cleaning. Each verb returns a new cohort.
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.errors import FileError, import_extra
 from cardiostat.core.files import PathLike
 from cardiostat.data.codebook import Codebook, Entries
@@ -54,6 +55,7 @@ class _FileScope(Scope):
         return self._one
 
 
+@checked
 def scan_parquet(path: PathLike, *, codebook: Entries = ()) -> ColumnFile:
     """A Parquet file or folder for :func:`table1`, :func:`rank_features` and :func:`audit`, read a column at a time.
 

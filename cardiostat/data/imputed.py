@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
 from cardiostat.core.disclosure import Tally
-from cardiostat.core.errors import DataError, OptionError, check_choice
+from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import Count, Percent
 from cardiostat.core.result import Result
@@ -92,7 +93,6 @@ class Imputed(Special, Result):
         """Each chain's mean by round, which should mix without a trend; or imputed beside observed values."""
         from cardiostat.plots.imputation import density_plot, trace_plot
 
-        check_choice("kind", kind, ("trace", "density"))
         scope, offered = Scope(self.original), self.traces if kind == "trace" else self.ways
         by_gaps = self.tidy().sort_values("missing", ascending=False, kind="stable")["variable"]
         names = list(map(scope.names.get, as_list(variables))) or [x for x in by_gaps if x in offered][:MOST_PANELS]
@@ -120,6 +120,7 @@ def _same(first: pd.Series, second: pd.Series) -> bool:
     return bool(((texts[0] == texts[1]) | np.isclose(a, b, rtol=1e-5, atol=0)).all())
 
 
+@checked
 def as_imputed(data: Data, copies: Iterable[Data]) -> Imputed:
     """Take completed ``copies`` of ``data`` that were made elsewhere, to be pooled as those of :func:`mice` are.
 

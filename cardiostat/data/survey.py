@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.errors import DataError
 from cardiostat.core.finding import Finding
 from cardiostat.core.words import join, plural
@@ -18,6 +19,7 @@ from cardiostat.data.scope import Scope
 from cardiostat.stats.sampling import Sampling
 
 
+@checked
 @dataclass(frozen=True, repr=False, eq=False)
 class Survey(Special):
     """A cohort under a design; see :func:`svydesign`. The cohort's index gives each row's place in ``whole``."""
@@ -76,6 +78,7 @@ def renumbered(cohort: Cohort, *findings: Finding) -> Cohort:
     return Cohort(cohort.data.reset_index(drop=True), entries, log=cohort.log, findings=(*cohort.findings, *findings))
 
 
+@checked
 def svydesign(data: Data, *, weights: str | None = None, strata: str | None = None, psu: str | None = None) -> Survey:
     """Data with sampling ``weights``, ``strata`` and primary sampling units, for Table 1 and regression.
 

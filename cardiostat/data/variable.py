@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from cardiostat.core.arguments import conform
 from cardiostat.core.errors import DataError, OptionError, check_choice, suggest
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.words import quoted
@@ -58,6 +59,9 @@ class Variable:
         def put(name: str, value: object) -> None:
             object.__setattr__(self, name, value)
 
+        for name, wanted in (("label", str), ("unit", str), ("ordered", bool)):
+            if type(value := getattr(self, name)) is not wanted:
+                put(name, wanted() if value is None else conform(f"The {name} of '{self.name}'", value, wanted))
         if isinstance(self.levels, Mapping):
             put("codes", tuple(self.levels))
             put("levels", tuple(self.levels.values()))

@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
-from cardiostat.core.errors import DataError, OptionError, check_choice
+from cardiostat.core.errors import DataError, OptionError, check_fraction
 from cardiostat.core.finding import Finding
 from cardiostat.core.result import DEFAULT_SEED
 from cardiostat.core.words import join, quoted
@@ -18,7 +19,7 @@ from cardiostat.data.encode import as_factor
 from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.terms import read_formula
 from cardiostat.data.scope import Scope
-from cardiostat.describe.inference import Inference, check_options
+from cardiostat.describe.inference import Inference
 from cardiostat.describe.samples import as_counts, complete, two_columns, widen
 from cardiostat.stats import contingency, correlation, fisher
 from cardiostat.stats.estimate import Alternative, Estimate
@@ -91,6 +92,7 @@ def _goodness_of_fit(
     return Inference(numbers, name, contrast, int(counts.sum()), findings, statistic_name="χ²")
 
 
+@checked
 def chisq_test(
     formula: str | ArrayLike, data: Data | None = None, *, correct: bool = True, p: Sequence[float] | None = None
 ) -> Inference:
@@ -124,6 +126,7 @@ def chisq_test(
     )
 
 
+@checked
 def fisher_test(
     formula: str | ArrayLike,
     data: Data | None = None,
@@ -141,7 +144,7 @@ def fisher_test(
     >>> round(cs.fisher_test("restecg ~ cad", cs.datasets.cleveland()).p_value, 9)
     0.003661098
     """
-    check_options(alternative, conf_level)
+    check_fraction("conf_level", conf_level)
     table = _cross(formula, data, "fisher_test")
     if table.counts.shape != (2, 2):
         if alternative != "two.sided":
@@ -162,6 +165,7 @@ def fisher_test(
     )
 
 
+@checked
 def cramers_v(
     formula: str | ArrayLike,
     data: Data | None = None,
@@ -177,7 +181,7 @@ def cramers_v(
     >>> round(cs.cramers_v("sex ~ cad", cs.datasets.cleveland()).estimate, 3)
     0.277
     """
-    check_options(alternative, conf_level)
+    check_fraction("conf_level", conf_level)
     table = _cross(formula, data, "cramers_v")
     return replace(
         table.result(contingency.cramers_v(table.counts, alternative, conf_level)),
@@ -189,6 +193,7 @@ def cramers_v(
     )
 
 
+@checked
 def mcnemar_test(formula: str, data: Data, *, correct: bool = True, id: str | None = None) -> Inference:
     """McNemar's test of paired categories (Bowker's beyond 2×2), as R's ``mcnemar.test``.
 
@@ -229,6 +234,7 @@ def mcnemar_test(formula: str, data: Data, *, correct: bool = True, id: str | No
     return replace(table.result(contingency.mcnemar(counts, correct)), statistic_name="χ²")
 
 
+@checked
 def cor_test(
     formula: str,
     data: Data,
@@ -245,13 +251,12 @@ def cor_test(
     >>> round(cs.cor_test("~ age + thalach", cs.datasets.cleveland()).estimate, 3)
     -0.394
     """
-    check_options(alternative, conf_level)
+    check_fraction("conf_level", conf_level)
     methods = {
         "pearson": (correlation.pearson, "r", "t"),
         "spearman": (correlation.spearman, "ρ", "S"),
         "kendall": (correlation.kendall, "τ", "z (T if exact)"),
     }
-    check_choice("method", method, methods)
     (a, b), findings = two_columns(formula, Scope(data), "cor_test")
     x, y = a.numbers(), b.numbers()
     if len(x) < 3:

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
-from cardiostat.core.errors import DataError, FormulaError, OptionError, check_choice, check_fraction
+from cardiostat.core.errors import DataError, FormulaError, OptionError, check_fraction
 from cardiostat.core.finding import Finding
 from cardiostat.core.result import DEFAULT_SEED
 from cardiostat.core.words import join, plural, quoted
@@ -153,6 +154,7 @@ def _number_needed(difference: Estimate, n: int) -> Measured:
     )
 
 
+@checked
 def two_by_two(
     formula: str | ArrayLike,
     data: Data | None = None,
@@ -174,7 +176,6 @@ def two_by_two(
     4.0
     """
     check_fraction("conf_level", conf_level)
-    check_choice("rd_ci", rd_ci, ("newcombe", "wald"))
     if not 0 <= correction <= 1:
         raise OptionError(f"correction must be from 0 to 1, not {correction!r}.")
     tables = _read(formula, data, event, exposed, "exposed")
@@ -224,6 +225,7 @@ def two_by_two(
     )
 
 
+@checked
 def mantelhaen_test(
     formula: str | ArrayLike,
     data: Data | None = None,
@@ -296,6 +298,7 @@ def mantelhaen_test(
     )
 
 
+@checked
 def diagnostic_accuracy(
     formula: str | ArrayLike,
     data: Data | None = None,

@@ -5,18 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from cardiostat.core.errors import check_choice, check_fraction
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import Count, Number, Part, PValue, decimals_for, level_percent, with_interval
 from cardiostat.core.result import Result
 from cardiostat.core.table import Row, Table, cell, header
-from cardiostat.stats.estimate import ALTERNATIVES, Alternative, Estimate
+from cardiostat.stats.estimate import Alternative, Estimate
 from cardiostat.tables.rendered import RenderedTable
-
-
-def check_options(alternative: str = "two.sided", conf_level: float = 0.95) -> None:
-    check_choice("alternative", alternative, ALTERNATIVES)
-    check_fraction("conf_level", conf_level)
 
 
 @dataclass(frozen=True, repr=False)

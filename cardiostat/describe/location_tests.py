@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cardiostat.core.errors import DataError, OptionError
+from cardiostat.core.arguments import checked
+from cardiostat.core.errors import DataError, OptionError, check_fraction
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import level_percent
 from cardiostat.core.words import plural
 from cardiostat.data.cohort import Data
 from cardiostat.data.scope import Scope
-from cardiostat.describe.inference import Inference, check_options
+from cardiostat.describe.inference import Inference
 from cardiostat.describe.samples import Samples, read_samples
 from cardiostat.describe.testable import obstacle
 from cardiostat.stats import means, ranks
@@ -49,6 +50,7 @@ def _summarised(mean: ArrayLike, sd: ArrayLike | None, n: ArrayLike | None) -> l
     return [means.Moments(size, centre, spread**2) for size, centre, spread in given.T.tolist()]
 
 
+@checked
 def t_test(
     formula: str | None = None,
     data: Data | None = None,
@@ -73,7 +75,7 @@ def t_test(
     >>> round(cs.t_test("age ~ cad", cs.datasets.cleveland()).statistic, 4)
     -4.0303
     """
-    check_options(alternative, conf_level)
+    check_fraction("conf_level", conf_level)
     if mean is None:
         samples = read_samples(formula, Scope(data), "t_test", paired=paired, id=id)  # type: ignore[arg-type]
         groups = _moments(samples, own_variances=not var_equal)
@@ -95,6 +97,7 @@ def t_test(
     )
 
 
+@checked
 def wilcox_test(
     formula: str,
     data: Data,
@@ -116,7 +119,7 @@ def wilcox_test(
     >>> cs.wilcox_test("oldpeak ~ cad", cs.datasets.cleveland()).statistic
     6037.0
     """
-    check_options(alternative, conf_level)
+    check_fraction("conf_level", conf_level)
     samples = read_samples(formula, Scope(data), "wilcox_test", paired=paired, id=id)
     if exact and max(map(len, samples.values)) > MOST_EXACT:
         raise OptionError(f"exact=True takes at most {MOST_EXACT} values a group. Leave it out.")
@@ -147,6 +150,7 @@ def wilcox_test(
     )
 
 
+@checked
 def oneway_test(formula: str, data: Data, *, var_equal: bool = False) -> Inference:
     """Welch's ANOVA of two or more means, as R's ``oneway.test``. Welch, Biometrika 1951;38:330-336.
 
@@ -161,6 +165,7 @@ def oneway_test(formula: str, data: Data, *, var_equal: bool = False) -> Inferen
     return replace(_result(samples, means.oneway(groups, var_equal)), statistic_name="F")
 
 
+@checked
 def kruskal_test(formula: str, data: Data) -> Inference:
     """The Kruskal-Wallis test, corrected for ties, as R's ``kruskal.test``. JASA 1952;47:583-621.
 
@@ -175,7 +180,7 @@ def kruskal_test(formula: str, data: Data) -> Inference:
 
 
 def _effect_size(samples: Samples, mu: float, pooled: bool, hedges: bool, conf_level: float) -> Inference:
-    check_options(conf_level=conf_level)
+    check_fraction("conf_level", conf_level)
     groups = _moments(samples, own_variances=not pooled)
     numbers = means.standardised_difference(groups, mu=mu, pooled=pooled, hedges=hedges, conf_level=conf_level)
     sd = "pooled SD" if pooled else "root mean square of the two SDs"
@@ -184,6 +189,7 @@ def _effect_size(samples: Samples, mu: float, pooled: bool, hedges: bool, conf_l
     return replace(_result(samples, numbers, mu), estimate_name=numbers.method, conf_level=conf_level, notes=(note,))
 
 
+@checked
 def cohens_d(
     formula: str,
     data: Data,
@@ -207,6 +213,7 @@ def cohens_d(
     return _effect_size(samples, mu, pooled_sd, False, conf_level)
 
 
+@checked
 def hedges_g(
     formula: str,
     data: Data,

@@ -4,8 +4,9 @@ from typing import Literal
 
 import numpy as np
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
-from cardiostat.core.errors import DataError, OptionError, check_choice
+from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.words import quoted
 from cardiostat.data.cohort import Data
 from cardiostat.data.column import Column, complete_rows, factor
@@ -78,6 +79,7 @@ def _distribution(shape: str, formula: str, data: Data) -> Figure:
     return distributions.distribution_plot(shape, panels, by.levels, by.variable.title, caption)
 
 
+@checked
 def plot_histogram(formula: str, data: Data) -> Figure:
     """Histograms of ``"~ a + b | group"`` or ``"a ~ group"``, each group scaled to 100%.
 
@@ -88,6 +90,7 @@ def plot_histogram(formula: str, data: Data) -> Figure:
     return _distribution("histogram", formula, data)
 
 
+@checked
 def plot_box(formula: str, data: Data) -> Figure:
     """Tukey's box plots (Exploratory Data Analysis, 1977), with the formulas of :func:`plot_histogram`.
 
@@ -98,6 +101,7 @@ def plot_box(formula: str, data: Data) -> Figure:
     return _distribution("box", formula, data)
 
 
+@checked
 def plot_violin(formula: str, data: Data) -> Figure:
     """Kernel densities around box plots. Hintze and Nelson, Am Stat 1998;52:181-184.
 
@@ -108,6 +112,7 @@ def plot_violin(formula: str, data: Data) -> Figure:
     return _distribution("violin", formula, data)
 
 
+@checked
 def plot_swarm(formula: str, data: Data) -> Figure:
     """One dot a patient, set side by side where values are close.
 
@@ -118,6 +123,7 @@ def plot_swarm(formula: str, data: Data) -> Figure:
     return _distribution("swarm", formula, data)
 
 
+@checked
 def plot_bars(formula: str, data: Data) -> Figure:
     """The levels of categories by outcome: ``"cad ~ cp + sex"`` or ``"~ cp + sex | cad"``.
 
@@ -137,6 +143,7 @@ def plot_bars(formula: str, data: Data) -> Figure:
     return distributions.bar_plot(panels, by.levels, by.variable.title, caption)
 
 
+@checked
 def plot_correlation(formula: str, data: Data, *, method: Literal["pearson", "spearman"] = "pearson") -> Figure:
     """A heat map of the correlations among ``"~ a + b + c"``, each on the rows where both are known.
 
@@ -146,7 +153,6 @@ def plot_correlation(formula: str, data: Data, *, method: Literal["pearson", "sp
     >>> [text.get_text() for text in cs.plot_correlation("~ age + thalach", cs.datasets.cleveland()).axes[0].texts]
     ['−0.39']
     """
-    check_choice("method", method, ("pearson", "spearman"))
     scope = Scope(data)
     parsed = read_formula(formula, scope)
     series: dict[str, Array] = {}
@@ -166,6 +172,7 @@ def plot_correlation(formula: str, data: Data, *, method: Literal["pearson", "sp
     )
 
 
+@checked
 def plot_missing(formula: str, data: Data) -> Figure:
     """The patterns of missing values among ``"~ a + b"``, and how many patients have each.
 

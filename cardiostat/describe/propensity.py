@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from cardiostat.core.errors import DataError, FormulaError, check_choice
+from cardiostat.core.arguments import checked
+from cardiostat.core.errors import DataError, FormulaError
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import Number
 from cardiostat.core.style import phrase
@@ -89,6 +90,7 @@ class Propensity(Survey):
         return Illustrated(frame, summary, description, table, tuple(findings), ("weights",), draw=draw)
 
 
+@checked
 def propensity_weights(
     formula: str, data: Data, *, estimand: Literal["ATE", "ATT", "overlap"] = "ATE", event: object = None
 ) -> Propensity:
@@ -102,7 +104,6 @@ def propensity_weights(
     >>> round(float(design.balance().tidy()["after"].max()), 6)
     0.0
     """
-    check_choice("estimand", estimand, ESTIMANDS)
     scope = Scope(data)
     parsed = read_formula(formula, scope)
     if not parsed.terms or not parsed.intercept or parsed.offsets or parsed.response is None:

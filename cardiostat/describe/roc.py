@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
-from cardiostat.core.errors import DataError, FormulaError, check_choice
+from cardiostat.core.errors import DataError, FormulaError, check_fraction
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import Number
 from cardiostat.core.style import phrase
@@ -16,7 +17,7 @@ from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.terms import read_formula
 from cardiostat.data.outcome import Outcome, as_outcome, read_response
 from cardiostat.data.scope import Scope
-from cardiostat.describe.inference import Inference, check_options
+from cardiostat.describe.inference import Inference
 from cardiostat.describe.ranking.scores import amounts
 from cardiostat.describe.samples import complete
 from cardiostat.stats import auc
@@ -57,7 +58,6 @@ def _read(
     formula: str, data: Data, event: object, count: int, direction: Direction
 ) -> tuple[Outcome, dict[str, Array], tuple[Finding, ...]]:
     """The scores come back turned so that higher means the event."""
-    check_choice("direction", direction, ("higher", "lower"))
     scope = Scope(data)
     parsed = read_formula(formula, scope)
     if len(nodes := parsed.single_terms("A ROC analysis")) != count:
@@ -102,6 +102,7 @@ def _no_spread(numbers: Estimate) -> tuple[Finding, ...]:
     return (Finding("no-variance", (), message),)
 
 
+@checked
 def roc(
     formula: str, data: Data, *, event: object = None, direction: Direction = "higher", conf_level: float = 0.95
 ) -> Roc:
@@ -114,13 +115,14 @@ def roc(
     >>> round(cs.roc("cad ~ thalach", cs.datasets.cleveland(), direction="lower").estimate, 3)
     0.745
     """
-    check_options(conf_level=conf_level)
+    check_fraction("conf_level", conf_level)
     outcome, scores, findings = _read(formula, data, event, 1, direction)
     numbers = auc.delong(next(iter(scores.values())), outcome.y.astype(bool), conf_level)
     about = _about(outcome, scores, direction)
     return Roc(numbers, findings=findings + _no_spread(numbers), estimate_name="AUC", conf_level=conf_level, **about)
 
 
+@checked
 def roc_test(
     formula: str,
     data: Data,
@@ -139,7 +141,7 @@ def roc_test(
     >>> round(cs.roc_test("cad ~ oldpeak + age", cs.datasets.cleveland()).estimate, 3)
     0.098
     """
-    check_options(alternative, conf_level)
+    check_fraction("conf_level", conf_level)
     outcome, scores, findings = _read(formula, data, event, 2, direction)
     first, second = scores.values()
     numbers = auc.delong_paired(first, second, outcome.y.astype(bool), alternative, conf_level)

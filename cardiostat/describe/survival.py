@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +12,7 @@ import pandas as pd
 from scipy import special
 from scipy.sparse.csgraph import connected_components
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
 from cardiostat.core.disclosure import Tally
 from cardiostat.core.errors import DataError, OptionError, check_fraction
@@ -260,6 +260,7 @@ class Survival(Result):
         return survival_plot(curves, ticks, labels, test, cumulative, f"Kaplan-Meier curves for {self.rows.subject}.")
 
 
+@checked
 def survfit(
     formula: str, data: Data, *, event: object = None, times: Sequence[float] = (), conf_level: float = 0.95
 ) -> Survival:
@@ -272,12 +273,13 @@ def survfit(
     [1.0, 0.75, 0.375, 0.375]
     """
     check_fraction("conf_level", conf_level)
-    if not all(isinstance(time, Real) and float(time) >= 0 for time in np.ravel(times).tolist()):
+    if not all(time >= 0 for time in times):
         raise OptionError(f"times must be numbers of 0 or more, not {times!r}.")
     rows = _read(formula, data, event)
-    return Survival(rows, tuple(np.ravel(times).tolist()), conf_level, rows.findings)
+    return Survival(rows, tuple(times), conf_level, rows.findings)
 
 
+@checked
 def survdiff(formula: str, data: Data, *, event: object = None) -> Inference:
     """The log-rank test, as R's ``survdiff``; ``+ strata(site)`` stratifies it. Mantel, Cancer Chemother Rep 1966;50.
 
@@ -294,6 +296,7 @@ def survdiff(formula: str, data: Data, *, event: object = None) -> Inference:
     )
 
 
+@checked
 def incidence_rate(
     formula: str, data: Data, *, event: object = None, per: float = 1_000, conf_level: float = 0.95
 ) -> Illustrated:
@@ -307,7 +310,7 @@ def incidence_rate(
     from cardiostat.plots.forest import ForestRow, forest_plot
 
     check_fraction("conf_level", conf_level)
-    if not isinstance(per, Real) or not 0 < per < math.inf:
+    if not 0 < per < math.inf:
         raise OptionError(f"per must be a number above 0, not {per!r}.")
     rows, tail = _read(formula, data, event, tested=False), tail_area(conf_level)
     events, time = np.bincount(rows.groups, rows.events), np.bincount(rows.groups, rows.times)

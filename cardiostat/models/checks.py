@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.finding import Finding, distinct
@@ -186,6 +187,7 @@ class ModelChecks(Result):
         return check_panels(groups, inflation, MOST_INFLATION, (risk, self.cook), shapes, scale, caption)
 
 
+@checked
 def check_model(fit: Fit) -> ModelChecks:
     """Check a model's events a coefficient, separation, collinearity, linearity, influence and calibration.
 

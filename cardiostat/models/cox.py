@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
-from cardiostat.core.errors import FormulaError, OptionError, check_choice
+from cardiostat.core.errors import FormulaError, OptionError
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.numbers import Count, Number, PValue
 from cardiostat.core.table import Row, cell, header
@@ -87,6 +88,7 @@ def _picture(model: Model, time: str) -> "Figure":
     )
 
 
+@checked
 def cox_zph(fit: Fit) -> Illustrated:
     """Test each term of a Cox model for proportional hazards, as R's ``cox.zph``; ``plot()`` shows the course.
 
@@ -132,6 +134,7 @@ def with_hazard_check(fit: Fit) -> Fit:
     return replace(fit, findings=(*fit.findings, *cox_zph(fit).findings))
 
 
+@checked
 def coxph(
     formula: str,
     data: AnyData,
@@ -155,7 +158,6 @@ def coxph(
     >>> cs.coxph("Surv(age, cad) ~ sex", cs.datasets.cleveland()).tidy()["term"].tolist()
     ['sexmale']
     """
-    check_choice("ties", ties, ("efron", "breslow"))
     method = choose_method(ci=ci, robust=robust, cluster=cluster, conf_level=conf_level)
     scope = Scope(data, categorical, continuous, special=True)
     study = open_study(formula, scope, replace(method, ties=ties, strata=strata), event)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -125,7 +124,7 @@ def effect_curve(
     name = model.frame.scope.names.get(name)
     if not nested.curve_nodes(model, name):
         raise OptionError(f"'{name}' is no continuous term of {model.frame.formula.text}. Add it, as in ns({name}, 3).")
-    if reference is not None and not (isinstance(reference, Real) and math.isfinite(reference)):
+    if reference is not None and not math.isfinite(reference):
         raise OptionError(f"reference= takes a value of '{name}', not {reference!r}.")
     column = model.frame.column(name, "continuous")
     return EffectCurve(

@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import partial
-from numbers import Real
 from typing import Literal
 
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.disclosure import ALL, NOTHING, Guard
-from cardiostat.core.errors import OptionError, check_choice
+from cardiostat.core.errors import OptionError
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import Ratio, with_interval
 from cardiostat.core.result import Result
@@ -104,6 +104,7 @@ def _of_counts(result: Result) -> EValues:
     return EValues(effects[[*COLUMNS, "label"]], "RR", False, guards=(partial(_any_hides, guards),) * len(effects))
 
 
+@checked
 def e_value(
     estimate: float | Result,
     conf_low: float | None = None,
@@ -139,9 +140,6 @@ def e_value(
     if isinstance(estimate, Result):
         return _of_counts(estimate)
     conf_low, conf_high = (math.nan if limit is None else limit for limit in (conf_low, conf_high))
-    if odd := [value for value in (estimate, conf_low, conf_high) if not isinstance(value, Real)]:
-        raise OptionError(f"e_value takes a ratio and its limits as numbers, not {odd[0]!r}.")
-    check_choice("measure", measure, ("RR", "OR", "HR"))
     if not estimate > 0 or conf_low > estimate or conf_high < estimate or conf_low < 0:
         raise OptionError(f"A ratio is above 0 and between its limits, unlike {estimate} ({conf_low} to {conf_high}).")
     if rare is None and measure != "RR":

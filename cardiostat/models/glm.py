@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from cardiostat.core.errors import OptionError, check_choice
+from cardiostat.core.arguments import checked
+from cardiostat.core.errors import OptionError
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.result import Result
 from cardiostat.core.table import Table
@@ -91,7 +92,6 @@ class Fit(Result):
 
         With ``interval``, a frame that also has Wald limits, formed on the link scale.
         """
-        check_choice("type", type, ("response", "link"))
         model, frame = self.model, self.model.frame
         if not model.method.has_intercept and type == "response":
             raise OptionError('This model has no baseline risk. Pass type="link" for relative log odds or log hazards.')
@@ -197,6 +197,7 @@ class Fit(Result):
         return self.effects().plot(limits=limits)
 
 
+@checked
 def glm(
     formula: str,
     data: AnyData,

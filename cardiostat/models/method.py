@@ -153,12 +153,8 @@ def choose_method(
     strata: str | None = None,
     conf_level: float = 0.95,
 ) -> Method:
-    check_choice("family", family, MEASURES)
     link = link or next(iter(MEASURES[family]))
     check_choice(f"For the {family} family, link", link, MEASURES[family])
-    check_choice("method", method, ("ml", "firth"))
-    check_choice("ci", ci, (None, "wald", "profile"))
-    check_choice("robust", robust, (None, True, False, "HC0", "HC1", "HC2", "HC3"))
     check_fraction("conf_level", conf_level)
     firth = method == "firth"
     if (firth or strata) and link != "logit":

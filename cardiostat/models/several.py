@@ -9,7 +9,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from cardiostat.core.errors import DataError, OptionError, check_choice
+from cardiostat.core.arguments import checked
+from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.numbers import Count, Number, PValue
 from cardiostat.core.result import Result
@@ -40,6 +41,7 @@ def _check_alike(fits: Sequence[Fit], function: str) -> None:
         raise OptionError(f"The models give different measures: {join(kinds)}. Fit them alike.")
 
 
+@checked
 def model_table(*fits: Fit | Mapping[str, Fit], per: Per = None) -> EffectTable:
     """Fitted models side by side, joined by variable and level. A mapping gives them titles.
 
@@ -193,6 +195,7 @@ def _of_models(fits: Sequence[Fit]) -> Anova:
     return Anova(tests, n, description, findings)
 
 
+@checked
 def anova(*fits: Fit, type: Literal["II", "sequential"] = "II") -> Anova:
     """Likelihood-ratio tests of one model's terms, as car's ``Anova``, or of several nested models.
 
@@ -204,6 +207,5 @@ def anova(*fits: Fit, type: Literal["II", "sequential"] = "II") -> Anova:
     >>> cs.anova(cs.glm("cad ~ ns(age, 3) + cp", cs.datasets.cleveland())).tidy()["df"].tolist()
     [3, 3, 2]
     """
-    check_choice("type", type, ("II", "sequential"))
     _check_alike(fits, "anova")
     return _of_terms(fits[0], type == "sequential") if len(fits) == 1 else _of_models(fits)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError, FormulaError, OptionError
 from cardiostat.core.finding import Finding
@@ -61,6 +62,7 @@ def _interaction(study: Study, exposure: Node, group: Node, standardise: bool) -
     return nested.compare(model, model.with_terms(terms))
 
 
+@checked
 def subgroups(
     formula: str,
     data: AnyData,

@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from cardiostat.core.errors import DataError, FormulaError, OptionError, check_choice
+from cardiostat.core.arguments import checked
+from cardiostat.core.errors import DataError, FormulaError, OptionError
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.progress import progress
 from cardiostat.core.words import join, quoted, sentence_case
@@ -43,7 +44,6 @@ def gathered(findings: list[Finding]) -> tuple[Finding, ...]:
 def open_for_measure(
     formula: str, scope: Scope, measure: str | None, event: object, **options: Any
 ) -> tuple[Study, Measure]:
-    check_choice("measure", measure, (None, "OR", "RR", "RD"))
     if measure and options["family"] != "binomial":
         raise OptionError("measure= is for a binary outcome. Leave out either it or family=.")
     if measure == "RD" and (options["ci"] == "profile" or options["strata"]):
@@ -116,6 +116,7 @@ def _explain(sets: dict[str, list[Term]], scope: Scope, joint: bool) -> str:
     return "".join(parts) + "All use the same rows. " * bool(sets)
 
 
+@checked
 def table2(
     formula: str,
     data: AnyData,

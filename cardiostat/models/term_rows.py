@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial, reduce
-from numbers import Real
 from typing import Literal
 
 import numpy as np
@@ -33,11 +32,9 @@ Per = Unit | Mapping[str, Unit] | None
 def read_units(per: Per, formula: Formula, scope: Scope) -> dict[str, Unit]:
     names = Names(text for node in formula.factors for text in (node.text, *names_in(node)))
     given = per if isinstance(per, Mapping) else dict.fromkeys(names.all, 1.0 if per is None else per)
-    for name, unit in given.items():
+    for name in given:
         if (found := names.find(name)) is None:
             raise OptionError(f"per= names '{name}', which is not a term of the formula.{suggest(name, names.all)}")
-        if not isinstance(unit, Real) and unit not in ("sd", "iqr", "auto"):
-            raise OptionError(f'per= takes a number, "sd", "iqr" or "auto", not {unit!r}.')
         if (
             given is per
             and found in (node.text for node in formula.factors)

@@ -19,6 +19,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import Formatter
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.disclosure import any_small
 from cardiostat.core.errors import OptionError, check_count
 from cardiostat.core.files import PathLike, format_of, write_file
@@ -119,6 +120,7 @@ class Figure(matplotlib.figure.Figure):
         """Without copying the result that ``redraw`` holds."""
         return deepcopy(self, {id(self.redraw): self.redraw})
 
+    @checked
     def save(
         self, path: PathLike, dpi: int = 600, *, width: str | float | None = None, style: str | Style = "default"
     ) -> Path:

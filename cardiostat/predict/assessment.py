@@ -198,5 +198,4 @@ class Assessment(Result):
         """ROC or precision-recall curves, calibration, the decision curve, or confusion matrices."""
         from cardiostat.predict.pictures import PICTURES
 
-        check_choice("kind", kind, PICTURES)
         return PICTURES[kind](self)

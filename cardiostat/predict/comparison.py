@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError, FormulaError, OptionError, check_choice, check_fraction
 from cardiostat.core.finding import Finding, distinct
@@ -219,6 +220,7 @@ def _lineup(
                 yield Entry(name(label, learner, helped), title, workflow, learner), against + [EXPERT] * bool(expert)
 
 
+@checked
 def compare_models(
     formula: Recipes,
     data: Data,

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
-from cardiostat.core.errors import OptionError, check_choice, check_count
+from cardiostat.core.errors import OptionError, check_count
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import Number, decimals_for, with_interval
 from cardiostat.core.parallel import run_tasks
@@ -237,6 +238,7 @@ def _frame(model: Predictor, numbers: Array) -> pd.DataFrame:
     return frame.sort_values("rank", kind="stable", ignore_index=True)
 
 
+@checked
 def explain(
     formula: Subject,
     data: Data | None = None,
@@ -262,7 +264,6 @@ def explain(
     >>> cs.explain("cad ~ age + thal + fbs", cs.datasets.cleveland()).tidy()["variable"].tolist()
     ['thal', 'age', 'fbs']
     """
-    check_choice("method", method, ("permutation", "shap"))
     check_count("repeats", repeats)
     own = as_predictor(as_subject(formula, data, model, event, seed, resamples, categorical, continuous))
     what = f"{own.learner.describe()} for {own.workflow.recipe.formula}"

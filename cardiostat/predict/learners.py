@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import CardiostatError, DataError, OptionError, check_choice, import_extra, suggest
 from cardiostat.core.words import join, plural
@@ -250,6 +251,7 @@ def _event_weight(given: object) -> float | str | None:
     return float(given)
 
 
+@checked
 def learner(
     model: Model,
     *,

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from cardiostat.core.errors import OptionError, check_choice, check_count
+from cardiostat.core.arguments import checked
+from cardiostat.core.errors import OptionError, check_count
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.numbers import Count, Number, Percent, decimals_for
 from cardiostat.core.result import DEFAULT_SEED, Result
@@ -104,7 +105,6 @@ class Predictor(Result):
 
         With ``interval``, a frame that also has 95% Wald limits; they are missing where the model has none.
         """
-        check_choice("type", type, ("response", "class"))
         features, index = self.features(newdata)
         x = self.trained.shaped(self.trained.prepared.matrix(features))
         score = pd.Series(self.trained.fitted.score(x), index, name=type)
@@ -202,6 +202,7 @@ def fit_predictor(task: Task, workflow: Workflow, model: Learner, rule: Rule) ->
     return Predictor(task, workflow, model, rule, trained, distinct((*findings, *outlier_findings([trained.dropped]))))
 
 
+@checked
 def fit_model(
     formula: str | Recipe,
     data: Data,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.errors import OptionError, check_choice
 from cardiostat.core.finding import distinct
 from cardiostat.core.numbers import level_percent, with_interval
@@ -36,7 +37,6 @@ class SideBySide(Listing):
         from cardiostat.plots.forest import ForestRow, forest_plot
         from cardiostat.plots.selection import sequence_plot
 
-        check_choice("kind", kind, ("forest", "lines"))
         metric, caption = METRICS[self.summary["metric"]], self.printed.caption
         if kind == "lines":
             series = dict(zip(self.sides, self.points[:, :, [0, 3]].swapaxes(0, 1), strict=True))
@@ -56,6 +56,7 @@ def _same_rows(first: Tests, second: Tests) -> bool:
     )
 
 
+@checked
 def side_by_side(sides: Mapping[str, Side], metric: str = "auc") -> SideBySide:
     """What one protocol gains over another: for each model in both, the first's metric less the second's, paired.
 

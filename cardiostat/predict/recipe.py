@@ -7,7 +7,8 @@ from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Literal
 
-from cardiostat.core.errors import FormulaError, OptionError, check_choice, check_count, check_fraction, suggest
+from cardiostat.core.arguments import checked
+from cardiostat.core.errors import FormulaError, OptionError, check_count, check_fraction, suggest
 from cardiostat.core.result import DEFAULT_SEED
 from cardiostat.core.words import as_list
 from cardiostat.data.codebook import Entries
@@ -22,7 +23,7 @@ from cardiostat.predict.learners import Model
 from cardiostat.predict.resampling import Bootstraps, Holdout, VFold
 from cardiostat.predict.selection.selector import make_selector
 from cardiostat.predict.steps.base import Step
-from cardiostat.predict.steps.discretize import METHODS as BANDS, Discretize
+from cardiostat.predict.steps.discretize import Discretize
 from cardiostat.predict.steps.dummy import Dummy
 from cardiostat.predict.steps.impute import DropMissing, Impute
 from cardiostat.predict.steps.outliers import Outliers
@@ -58,6 +59,7 @@ def _suited(step: Step, known: Names, is_factor: Mapping[str, bool], name: str) 
     )
 
 
+@checked
 @dataclass(frozen=True, repr=False)
 class Recipe:
     """A formula and a list of steps. Each ``step_`` method returns a new recipe; see :func:`recipe`.
@@ -102,7 +104,6 @@ class Recipe:
         >>> recipe("cad ~ .").step_impute("regression", max_missing=0.4).describe()
         'dropping variables with over 40% missing; imputation by linear regression on the other predictors'
         """
-        check_choice("method", method, ("median", "mean", "regression"))
         if max_missing is None:
             return self._then(Impute(method), variables)
         check_fraction("max_missing", max_missing)
@@ -159,7 +160,6 @@ class Recipe:
         'capping outliers (outside the plausible range)'
         """
         check_rule(method, k, alpha)
-        check_choice("action", action, ("cap", "drop"))
         return self._then(Outliers(method, action == "drop", k, alpha), variables)
 
     def step_discretize(
@@ -177,7 +177,6 @@ class Recipe:
         >>> recipe("cad ~ .").step_discretize(cuts={"age": [50, 65]}).describe()
         'clinical bands of age'
         """
-        check_choice("method", method, BANDS)
         check_count("bins", bins, least=2)
         if not isinstance(cuts, Mapping | None):
             raise OptionError(f'cuts must give each variable its points, as in {{"age": [50, 65]}}, not {cuts!r}.')
@@ -270,6 +269,7 @@ class Recipe:
         return "\n".join((f"Recipe for {self.formula}", *steps, last))
 
 
+@checked
 def recipe(formula: str) -> Recipe:
     """Start a list of steps that prepare the predictors. Every step learns from the training rows alone.
 

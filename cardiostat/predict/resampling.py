@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError, OptionError, check_count, check_fraction
 from cardiostat.core.numbers import level_percent
@@ -228,6 +229,7 @@ def _check_size(splits: int) -> None:
         raise OptionError(f"That makes {splits:,} splits, and the limit is {MOST_SPLITS:,}. Ask for fewer.")
 
 
+@checked
 def vfold(v: int = 10, *, repeats: int = 1, group: str | None = None) -> VFold:
     """V-fold cross-validation, stratified by the outcome (Kohavi, IJCAI 1995;2:1137-1143).
 
@@ -242,6 +244,7 @@ def vfold(v: int = 10, *, repeats: int = 1, group: str | None = None) -> VFold:
     return VFold(v, repeats, group=group)
 
 
+@checked
 def holdout(share: float = 0.25, *, repeats: int = 1, group: str | None = None) -> Holdout:
     """One stratified split that holds out ``share`` of the rows.
 
@@ -256,6 +259,7 @@ def holdout(share: float = 0.25, *, repeats: int = 1, group: str | None = None) 
     return Holdout(share, repeats, group=group)
 
 
+@checked
 def bootstraps(times: int = 200, *, group: str | None = None) -> Bootstraps:
     """Samples drawn with replacement; the rows that a sample lacks are held out (Efron, JASA 1983;78:316-331).
 
@@ -267,6 +271,7 @@ def bootstraps(times: int = 200, *, group: str | None = None) -> Bootstraps:
     return Bootstraps(times, group=group)
 
 
+@checked
 def leave_site_out(site: str) -> LeaveSiteOut:
     """Hold out the rows of each value of a column in turn: a hospital, a period, or folds of your own.
 

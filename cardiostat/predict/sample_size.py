@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.errors import OptionError, check_count, check_fraction
 from cardiostat.core.numbers import Count, Number, level_percent
 from cardiostat.core.style import phrase
@@ -33,6 +34,7 @@ def _r_squared_of(auc: float, prevalence: float) -> float:
     return -math.expm1(2 * (loss - _entropy(prevalence)))
 
 
+@checked
 def sample_size(
     *,
     parameters: int,

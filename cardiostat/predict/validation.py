@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import OptionError, check_fraction
 from cardiostat.core.finding import Finding, distinct
@@ -213,6 +214,7 @@ def _bootstrap_suits(model: Fit | Predictor) -> bool:
     return model.learner.is_regression and model.task.outcome.column.counts().min() >= FEWEST_EVENTS_A_COLUMN * columns
 
 
+@checked
 def validate(
     formula: Subject,
     data: Data | None = None,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.disclosure import any_small, discreet
 from cardiostat.core.errors import DataError
 from cardiostat.core.finding import Finding
@@ -49,6 +50,7 @@ def _why_not_adjust(formula: Formula, scope: Scope, outcome: Outcome) -> Finding
     return None
 
 
+@checked
 def analyze(
     formula: str,
     data: Data,

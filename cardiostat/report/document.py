@@ -11,6 +11,7 @@ from pkgutil import resolve_name
 from platform import python_version
 from typing import Any
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.disclosure import discreet, without_small_counts
 from cardiostat.core.errors import OptionError, check_choice
 from cardiostat.core.files import PathLike, format_of, write_file
@@ -47,6 +48,7 @@ def _as_text(block: Block) -> str:
     return ""
 
 
+@checked
 @dataclass(frozen=True, repr=False)
 class Report:
     """A document. Printing it shows its text and tables; ``save`` writes its figures and checklists too."""
@@ -166,6 +168,7 @@ class _Ledger:
         return places
 
 
+@checked
 def report(
     *items: Any,
     title: str = "Statistical report",

@@ -5,8 +5,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
-from cardiostat.core.errors import DataError, check_choice
+from cardiostat.core.errors import DataError
 
 Adjustment = Literal["holm", "hochberg", "hommel", "bonferroni", "BH", "BY", "fdr", "none"]
 # R's name: statsmodels' name, and the name in print.
@@ -31,6 +32,7 @@ def _adjusted(p: Array, method: str) -> Array:
     return multipletests(p, method=method)[1]
 
 
+@checked
 def p_adjust(p: ArrayLike, method: Adjustment = "holm") -> Array:
     """Adjust p-values as R's ``p.adjust`` does. A missing p stays missing and is not counted as a test.
 
@@ -39,7 +41,6 @@ def p_adjust(p: ArrayLike, method: Adjustment = "holm") -> Array:
     >>> p_adjust([0.01, None, 0.02, 0.04], "BH").round(2).tolist()
     [0.03, nan, 0.03, 0.04]
     """
-    check_choice("method", method, ADJUSTMENTS)
     try:
         adjusted = np.array(p, dtype=float, ndmin=1).copy()  # pandas 2.2 hands over its own buffer, even so
     except (TypeError, ValueError) as error:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from cardiostat.core.arrays import Array
-from cardiostat.core.errors import OptionError, check_choice, check_fraction
+from cardiostat.core.errors import OptionError, check_fraction
 
 
 def tukey_limits(values: Array, k: float) -> tuple[float, float]:
@@ -63,7 +63,6 @@ class Box:
 
 
 def check_rule(method: str, k: float, alpha: float) -> None:
-    check_choice("method", method, ("iqr", "range", "mahalanobis"))
     check_fraction("alpha", alpha)
     if not isinstance(k, Real) or not k > 0:
         raise OptionError(f"k must be above 0, not {k!r}.")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.errors import OptionError, check_fraction, suggest
 from cardiostat.core.finding import distinct
 from cardiostat.core.numbers import PValue
@@ -117,6 +118,7 @@ def _by_path(table: Table) -> dict[tuple, Row]:
     return found
 
 
+@checked
 def merge_tables(tables: Tables) -> Table:
     """Tables side by side, under their names. Rows are joined by variable and label, never by position.
 
@@ -157,6 +159,7 @@ def merge_tables(tables: Tables) -> Table:
     return _joined([table for _, table in named], headers, map(merged, order))
 
 
+@checked
 def stack_tables(tables: Tables) -> Table:
     """Tables with the same columns, one under another, each headed by its name.
 

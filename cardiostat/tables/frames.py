@@ -4,6 +4,7 @@ from numbers import Real
 
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.errors import OptionError
 from cardiostat.core.numbers import Count, Number, PValue, decimals_for, with_interval
 from cardiostat.core.table import Cell, Row, Table, cell, header
@@ -31,6 +32,7 @@ def _cells(name: str, values: pd.Series, frame: pd.DataFrame, digits: int | None
     return [cell(Count(x) if values.dtype.kind != "f" else Number(x, decimals)) for x in numbers]
 
 
+@checked
 def as_table(frame: pd.DataFrame, caption: str = "", *, notes: str = "", digits: int | None = None) -> Table:
     """Your own summary numbers as a table for any format or report. It prints every row, so give it no patients.
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Self
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.files import PathLike, format_of, write_file
 from cardiostat.core.style import Style, get_style
 from cardiostat.core.table import Table
@@ -27,6 +28,7 @@ _RENDERERS = {
 }
 
 
+@checked
 class RenderedTable(Table):
     def to_text(self) -> str:
         return to_text(lay_out(self))

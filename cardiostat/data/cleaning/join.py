@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from cardiostat.core.errors import DataError, check_choice
+from cardiostat.core.errors import DataError
 from cardiostat.core.finding import Finding
 from cardiostat.core.words import as_list, plural, quoted
 from cardiostat.data.cleaning.rows import without
@@ -31,7 +31,6 @@ def _keys(frame: pd.DataFrame, as_text: list[bool], side: str) -> pd.Series:
 
 
 def join(cohort: Cohort, other: Cohort, on: Several, how: str) -> Cohort:
-    check_choice("how", how, ("left", "inner"))
     own, theirs = ([Names(each.data.columns).get(name) for name in as_list(on) or [""]] for each in (cohort, other))
     added = [name for name in other.data.columns if name not in theirs]
     if clash := [name for name in added if name in cohort.data.columns]:

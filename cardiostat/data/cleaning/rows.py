@@ -3,7 +3,6 @@
 import numpy as np
 
 from cardiostat.core.arrays import Array
-from cardiostat.core.errors import check_choice
 from cardiostat.core.finding import Finding
 from cardiostat.core.words import as_list, join, plural
 from cardiostat.data.cleaning.scope import compute
@@ -23,7 +22,6 @@ def without(
 
 
 def exclude(cohort: Cohort, condition: str, reason: str | None, missing: str) -> Cohort:
-    check_choice("missing", missing, ("keep", "exclude"))
     met, reason = truth(compute(cohort, condition)), reason or condition
     unknown = np.isnan(met)
     if not unknown.any():

@@ -7,6 +7,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Literal
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.errors import FileError, OptionError, check_choice, check_count, suggest
 from cardiostat.core.files import PathLike
 from cardiostat.core.words import as_list
@@ -51,6 +52,7 @@ def load_codebook(path: PathLike) -> Codebook:
         return read_codebook(file.name, sheet_rows(file, None)[0] if reader == "workbook" else text_rows(file))
 
 
+@checked
 def read_data(
     path: PathLike,
     *,
@@ -77,7 +79,6 @@ def read_data(
     >>> read_data(file).data["potassium"].tolist()
     [4.5, 3.9, nan]
     """
-    check_choice("decimal", decimal, (None, ".", ","))
     if skip is not None:
         check_count("skip", skip, least=0)
     missing = tuple(map(level_text, na if isinstance(na, list | tuple | set) else [na]))

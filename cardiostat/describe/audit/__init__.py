@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import FormulaError, check_fraction
 from cardiostat.core.files import PathLike
@@ -108,6 +109,7 @@ def _patterns(masks: dict[str, Array], n: int) -> pd.DataFrame:
     return gaps.iloc[first].set_axis(pd.Index(counts, name="rows")).sort_index(ascending=False, kind="stable")
 
 
+@checked
 def audit(
     formula: str,
     data: Data | ColumnFile | PathLike,

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.errors import FormulaError, OptionError, check_choice, check_count
 from cardiostat.core.files import PathLike
 from cardiostat.core.finding import Finding, distinct
@@ -65,6 +66,7 @@ def _frame(features: list[Feature], scores: list[Score], known: list[int], metho
     )
 
 
+@checked
 def rank_features(
     formula: str,
     data: Data | ColumnFile | PathLike,
@@ -92,8 +94,8 @@ def rank_features(
     ['thal', 'cp', 'ca']
     """
     methods = list(dict.fromkeys(as_list(method)))
-    for name in methods or [""]:
-        check_choice("method", name, METHODS)
+    if not methods:
+        raise OptionError(f"method needs at least one of {quoted(METHODS, 12, 'or')}.")
     if bins is not None:
         check_count("bins", bins, least=2)
     if bootstrap:

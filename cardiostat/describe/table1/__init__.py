@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.errors import DataError, FormulaError, OptionError, check_choice, check_count, suggest
 from cardiostat.core.files import PathLike
 from cardiostat.core.finding import Finding, distinct
@@ -76,6 +77,7 @@ def _adjust(summaries: list[Summary], method: multiplicity.Adjustment) -> None:
         summary.p_adjusted = adjusted
 
 
+@checked
 def table1(
     formula: str,
     data: AnyData | PathLike,
@@ -114,13 +116,6 @@ def table1(
     Sex: male       92 (56.1%)  114 (82.0%) <0.001ᵇ  0.584
     ...
     """
-    for option, given in {"tests": tests, "labels": labels, "units": units, "sections": sections}.items():
-        if not isinstance(given, Mapping | None):
-            raise OptionError(f'{option} takes a mapping by name, as in {{"age": ...}}, not {given!r}.')
-    check_choice("percent", percent, ("column", "row"))
-    check_choice("p_adjust", p_adjust, multiplicity.ADJUSTMENTS)
-    for test in (tests or {}).values():
-        check_choice("A test", test, get_args(TestName))
     for count in (percent_digits, *(digits.values() if isinstance(digits, Mapping) else [digits or 0])):
         check_count("digits", count, least=0)
     # Asking for a median says that the variable is an amount, however few values it has.

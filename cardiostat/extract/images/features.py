@@ -8,8 +8,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
-from cardiostat.core.errors import DataError, FileError, OptionError, check_choice
+from cardiostat.core.errors import DataError, FileError, OptionError
 from cardiostat.core.files import PathLike
 from cardiostat.core.finding import Finding
 from cardiostat.core.progress import progress
@@ -84,6 +85,7 @@ def _rows(cohort: Cohort, column: str, files: Mapping[str, Path], others: str) -
     return rows
 
 
+@checked
 def extract_images(
     data: Data,
     folder: PathLike,
@@ -106,7 +108,6 @@ def extract_images(
     (2, 2049)
     """
     imaging("torch")
-    check_choice("others", others, ("refuse", "skip"))
     if not isinstance(segmenter, Segmenter | None) or not (segmenter or resnet):
         raise OptionError("Pass a segmenter from cs.train_segmenter(), or leave resnet= on.")
     cohort, files = as_cohort(data), by_patient(folder)

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageSequence
 from scipy import ndimage
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import CardiostatError, DataError, FileError, OptionError, import_extra
 from cardiostat.core.files import PathLike
@@ -97,6 +98,7 @@ def prepared(frames: Array, sigma: float) -> Array:
     return (smooth - smooth.min()) / (np.ptp(smooth) or 1)
 
 
+@checked
 def read_frames(path: PathLike, *, sigma: float = 1.0) -> Array:
     """An image, a video, a DICOM file or a folder of frames, as frames × rows × columns of grey from 0 to 1.
 

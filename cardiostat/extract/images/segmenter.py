@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError, check_count, check_fraction
 from cardiostat.core.files import PathLike
@@ -33,6 +34,7 @@ def _largest_region(mask: Array) -> Array:
     return ndimage.binary_fill_holes(regions == np.bincount(regions.ravel())[1:].argmax() + 1) if count else mask
 
 
+@checked
 @dataclass(frozen=True, repr=False, eq=False)
 class Segmenter(Result):
     """A trained network with its held-out patients' ``dice``; see :func:`train_segmenter`."""
@@ -124,6 +126,7 @@ def _train(x: Any, y: Any, steps: int, seed: int) -> Any:
     return network.eval()
 
 
+@checked
 def train_segmenter(
     images: PathLike,
     masks: PathLike,

@@ -9,6 +9,7 @@ import pandas as pd
 from PIL import Image
 from scipy import ndimage
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import OptionError, check_count
 from cardiostat.core.files import PathLike, write_file
@@ -37,6 +38,7 @@ def _clip(rng: np.random.Generator, squeeze: float, frames: int) -> tuple[Array,
     return np.array(pictures), np.array(masks)
 
 
+@checked
 def simulate_echo(
     folder: PathLike, patients: Mapping[object, float], *, frames: int = 4, seed: int = DEFAULT_SEED
 ) -> pd.DataFrame:

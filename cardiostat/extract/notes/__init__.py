@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from cardiostat.core.arguments import checked
 from cardiostat.core.errors import DataError, OptionError, check_choice
 from cardiostat.core.finding import Finding
 from cardiostat.core.progress import progress
@@ -64,6 +65,7 @@ def _read(cohort: Cohort, column: str, terms: Mapping[str, Sequence[str]]) -> It
     )
 
 
+@checked
 def text_matches(data: Data, column: str, *, terms: Terms = None) -> pd.DataFrame:
     """The words behind each value of :func:`extract_text`, with their sentences, for review. These are patient rows.
 
@@ -76,6 +78,7 @@ def text_matches(data: Data, column: str, *, terms: Terms = None) -> pd.DataFram
     return pd.DataFrame(records, columns=["row", "field", "value", "words", "sentence"])
 
 
+@checked
 def extract_text(data: Data, column: str, *, fields: Several = None, terms: Terms = None, prefix: str = "") -> Cohort:
     """The cohort with columns for risk factors, drugs and the test's result, read from English report text.
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
-from cardiostat.core.errors import OptionError, check_choice
+from cardiostat.core.arguments import checked
+from cardiostat.core.errors import OptionError
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.numbers import Count, Number, Part, Percent, decimals_for, with_interval
 from cardiostat.core.result import DEFAULT_SEED, Result
@@ -263,7 +264,6 @@ class Selection(Result):
         """The search's path; or the picture of :meth:`curve` or :meth:`frequency`."""
         from cardiostat.plots.selection import path_plot
 
-        check_choice("kind", kind, ("path", "curve", "frequency"))
         if kind != "path":
             return getattr(self, kind)().plot()
         path, titles = self.path.sort_values("size"), self._titles()
@@ -298,6 +298,7 @@ def _findings(select: Select, found: Found, rows: int) -> list[Finding]:
     return findings
 
 
+@checked
 def select_features(
     formula: str | Recipe,
     data: Data,
