@@ -1,17 +1,10 @@
 """The command line: arguments in, one library call, output out."""
 
 import io
-import re
 import sys
 
+from cardiostat.cli.advice import in_shell_terms
 from cardiostat.core.errors import CardiostatError
-
-_OPTIONS = "event|adjust|names|sep|decimal|skip|encoding|categorical|continuous|sheet|codebook|catalog|na|token|port"
-
-
-def in_shell_terms(text: str) -> str:
-    """Advice about a keyword argument, as advice about its option."""
-    return re.sub(rf"""\b({_OPTIONS})=(?:\[?("[^"]*"|\d+)\]?)?""", lambda m: f"--{m[1]} {m[2] or ''}".strip(), text)
 
 
 def main() -> None:

@@ -20,6 +20,9 @@ Vars = Annotated[
 ]
 Categorical = Annotated[list[str] | None, Option(help="Columns to take as categories.", metavar="COLS")]
 Continuous = Annotated[list[str] | None, Option(help="Columns to take as amounts.", metavar="COLS")]
+Independent = Annotated[
+    bool, Option("--independent", help="Take the rows as independent, though a patient identifier repeats.")
+]
 Folder = Annotated[Path, Option(help="The folder for the report.", metavar="DIR")]
 Save = Annotated[
     Path | None, Option("--out", help="Also save the table, in the format of this file's suffix.", metavar="FILE")

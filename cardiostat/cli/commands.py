@@ -9,7 +9,8 @@ from typing import Annotated, Any
 import typer
 
 import cardiostat as cs
-from cardiostat.cli import arguments as a, in_shell_terms
+from cardiostat.cli import arguments as a
+from cardiostat.cli.advice import in_shell_terms
 from cardiostat.core.errors import FileError
 
 DEFAULT_FOLDER = Path("cardiostat-report")
@@ -90,9 +91,10 @@ def _publish(report: "cs.Report", folder: Path) -> None:
 
 
 def _show(result: "cs.Result", out: Path | None, style: Any) -> None:
+    table = result.table(style).reworded(in_shell_terms)
     if out:
-        result.save(out, style)
-    print(in_shell_terms(result.table(style).to_text()))
+        table.save(out)
+    print(table.to_text())
 
 
 def _kinds(cohort: "cs.Cohort", categorical: list[str] | None, continuous: list[str] | None) -> dict[str, Any]:
@@ -106,19 +108,36 @@ def analyze(
     event: a.Event = None,
     variables: a.Vars = None,
     adjust: Annotated[list[str] | None, typer.Option(help="The confounders to adjust for.", metavar="COLS")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(help="Columns to leave out.", metavar="COLS")] = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(help="Columns to use though they seem to follow the outcome.", metavar="COLS")
+    ] = None,
+    independent: a.Independent = False,
     out: a.Folder = DEFAULT_FOLDER,
     style: a.Style = "default",
     hide_below: a.HideBelow = 0,
+    workers: Annotated[
+        int | None, typer.Option(help="How many processes fit the models. Default: as many as pay.", metavar="N")
+    ] = None,
     categorical: a.Categorical = None,
     continuous: a.Continuous = None,
 ) -> None:
     """Write a full report on one outcome, as HTML and Word."""
     formula = f"{a.term(outcome, cohort)} ~ {a.terms(variables, cohort)}"
     kinds = _kinds(cohort, categorical, continuous)
-    chosen = cs.style(style, hide_below=hide_below)
-    _publish(
-        cs.analyze(formula, cohort, event=event, style=chosen, adjust=a.columns(adjust, cohort) or None, **kinds), out
+    report = cs.analyze(
+        formula,
+        cohort,
+        event=event,
+        adjust=a.columns(adjust, cohort) or None,
+        exclude=a.columns(exclude, cohort),
+        keep=a.columns(keep, cohort),
+        cluster=not independent,
+        style=cs.style(style, hide_below=hide_below),
+        workers=workers,
+        **kinds,
     )
+    _publish(report, out)
 
 
 @app.command()
@@ -138,6 +157,7 @@ def table1(
     by: Annotated[str | None, typer.Option(help="The column that makes the groups.", metavar="COL")] = None,
     variables: a.Vars = None,
     nonnormal: Annotated[list[str] | None, typer.Option(help="Columns to give as medians.", metavar="COLS")] = None,
+    independent: a.Independent = False,
     out: a.Save = None,
     style: a.Style = "default",
     hide_below: a.HideBelow = 0,
@@ -148,7 +168,7 @@ def table1(
     formula = f"~ {a.terms(variables, cohort)}" + (f" | {a.term(by, cohort)}" if by else "")
     kinds = _kinds(cohort, categorical, continuous)
     _show(
-        cs.table1(formula, cohort, nonnormal=a.columns(nonnormal, cohort) or None, **kinds),
+        cs.table1(formula, cohort, nonnormal=a.columns(nonnormal, cohort) or None, cluster=not independent, **kinds),
         out,
         cs.style(style, hide_below=hide_below),
     )
@@ -162,9 +182,12 @@ def rank(
     variables: a.Vars = None,
     method: Annotated[
         list[str] | None,
-        typer.Option(help="spearman (default), pearson, chisq, chi2_sklearn, cohens_d, mutual_info, auc or logistic."),
+        typer.Option(
+            help="spearman2 (default), spearman, pearson, chisq, chi2_sklearn, cohens_d, mutual_info, auc or logistic."
+        ),
     ] = None,
     by_level: Annotated[bool, typer.Option("--by-level", help="Rank each level of a category.")] = False,
+    independent: a.Independent = False,
     out: a.Save = None,
     style: a.Style = "default",
     hide_below: a.HideBelow = 0,
@@ -173,10 +196,12 @@ def rank(
 ) -> None:
     """Print the features, ranked by their association with the outcome."""
     formula = f"{a.term(outcome, cohort)} ~ {a.terms(variables, cohort)}"
-    methods: Any = a.columns(method, cohort) or "spearman"
+    methods: Any = a.columns(method, cohort) or "spearman2"
     kinds = _kinds(cohort, categorical, continuous)
     _show(
-        cs.rank_features(formula, cohort, method=methods, event=event, by_level=by_level, **kinds),
+        cs.rank_features(
+            formula, cohort, method=methods, event=event, by_level=by_level, cluster=not independent, **kinds
+        ),
         out,
         cs.style(style, hide_below=hide_below),
     )

@@ -72,6 +72,11 @@ def _workers_wait() -> bool:
     return any(child.name.startswith("LokyProcess") for child in multiprocessing.active_children())
 
 
+def check_workers(workers: int | None) -> None:
+    if workers is not None and workers != -1:
+        check_count("workers", workers)
+
+
 def run_tasks(
     function: Callable[..., T],
     tasks: Sequence[tuple[Any, ...]],
@@ -80,8 +85,7 @@ def run_tasks(
     seconds_each: float = 0.0,
 ) -> list[T]:
     """With ``workers=None``, work here until the pace, or the guess ``seconds_each``, shows that other cores pay."""
-    if workers is not None and workers != -1:
-        check_count("workers", workers)
+    check_workers(workers)
     workers = 1 if getattr(_local, "alone", False) else workers
     if workers != 1 and len(tasks) > 1 and (client := cluster()) is not None:
         return list(progress(_on_cluster(client, _Work(function, tasks)), len(tasks), description))

@@ -1,7 +1,7 @@
 """A table as a journal prints it: headers, spanners, indented rows and footnotes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
@@ -109,6 +109,16 @@ class Table(ABC):
     def with_caption(self, caption: str) -> Self:
         """Set the caption. Like every edit, it gives a new table."""
         return replace(self, caption=caption)
+
+    def reworded(self, change: Callable[[str], str]) -> Self:
+        """The table with ``change`` applied to its findings and its cells' notes, which is where advice stands."""
+
+        def reword(each: Cell) -> Cell:
+            return replace(each, notes=tuple(map(change, each.notes))) if each.notes else each
+
+        rows = tuple(replace(row, cells=tuple(map(reword, row.cells))) for row in self.rows)
+        findings = tuple(replace(finding, message=change(finding.message)) for finding in self.findings)
+        return replace(self, rows=rows, findings=findings)
 
     @abstractmethod
     def rename(self, names: Mapping[str, str]) -> Self:

@@ -22,6 +22,7 @@ from cardiostat.data.formula.syntax import names_in
 from cardiostat.data.formula.terms import read_formula
 from cardiostat.data.formula.values import defined
 from cardiostat.data.imputed import Imputed
+from cardiostat.data.missing_codes import refuse_codes
 from cardiostat.data.scope import Scope, Several
 from cardiostat.data.variable import ANALYSABLE
 from cardiostat.stats import draws
@@ -195,7 +196,7 @@ def mice(
     columns = {name: scope.column(name) for name in names if name not in skipped}
     for column in columns.values():
         if not column.is_factor:
-            defined(column)
+            defined(refuse_codes(column))
     findings = list(_unusable(columns))
     columns = {name: column for name, column in columns.items() if (name,) not in (f.variables for f in findings)}
     passive, used = _passive(cohort, columns), list(columns)

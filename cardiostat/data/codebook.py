@@ -73,7 +73,7 @@ class Codebook(Mapping[str, Variable]):
 
     def tidy(self) -> pd.DataFrame:
         """One row a variable, one column a field."""
-        names = [entry.name for entry in fields(Variable)][:-1]
+        names = [entry.name for entry in fields(Variable) if entry.repr]
         return pd.DataFrame([[getattr(entry, name) for name in names] for entry in self.values()], columns=names)
 
     def table(self) -> Table:

@@ -70,7 +70,7 @@ def _factor(variable: Variable, places: Array, texts: list[str], in_order: bool,
         used = {texts[place] for place in pd.unique(places) if place >= 0}
         new = [text for text in new if text in used and text not in known]
     if not in_order:
-        new.sort(key=kinds.sort_key)
+        new = kinds.in_order(new)
     if variable.levels and new:
         variable = variable.noting(
             "out-of-range",
@@ -96,9 +96,11 @@ def _from_numbers(variable: Variable, values: Array) -> Column:
     for low, high in variable.missing_spans():
         values = np.where((values >= low) & (values <= high), np.nan, values)
     inferred = variable.kind is None and not variable.levels
+    if variable.kind == "categorical":
+        variable = replace(variable, is_category=True)
     if variable.kind is None:
         with np.errstate(invalid="ignore"):
-            kind = kinds.kind_of_numbers(variable.name, values) if inferred else "categorical"
+            kind = kinds.kind_of_numbers(variable, values) if inferred else "categorical"
         variable = replace(variable, kind=kind)
     if not variable.is_factor:
         return Column(variable, values.astype(float, copy=False))
@@ -185,8 +187,8 @@ def encode(series: pd.Series, variable: Variable) -> Column:
     if kind := kind_at_a_glance(series, variable):
         return Column(replace(variable, kind=kind), _NO_VALUES)
     categorical = isinstance(series.dtype, pd.CategoricalDtype)
-    if categorical and series.dtype.ordered:
-        variable = replace(variable, ordered=True)
+    if categorical:
+        variable = replace(variable, ordered=variable.ordered or bool(series.dtype.ordered), is_category=True)
     return _from_text(variable, *distinct_texts(series), categorical)
 
 
@@ -198,4 +200,6 @@ def decode(column: Column) -> Array | pd.Categorical:
     """The column as pandas holds it: floats, or labels in their order."""
     if not column.is_factor:
         return column.values
+    if column.levels == ("0", "1") and not (column.variable.is_category or column.variable.codes):
+        return column.numbers()
     return pd.Categorical.from_codes(column.values, list(column.levels), ordered=column.variable.ordered)

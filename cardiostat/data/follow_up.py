@@ -1,6 +1,6 @@
 """The left side of a formula for time to an event."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,13 +9,15 @@ from cardiostat.core.errors import DataError, FormulaError
 from cardiostat.core.words import plural
 from cardiostat.data.column import Column, factor
 from cardiostat.data.formula.evaluate import evaluate
-from cardiostat.data.formula.syntax import Call, Node, names_in
+from cardiostat.data.formula.syntax import Call, Constant, Node, names_in
 from cardiostat.data.formula.terms import Formula
 from cardiostat.data.formula.values import defined
-from cardiostat.data.outcome import Outcome, as_outcome
+from cardiostat.data.missing_codes import refuse_codes
+from cardiostat.data.outcome import Outcome, as_outcome, evaluate_response
 from cardiostat.data.scope import Scope
-from cardiostat.data.variable import EVENT_WORDS, NO_EVENT_WORDS
+from cardiostat.data.variable import EVENT_WORDS, NO_EVENT_WORDS, level_text
 
+_OPPOSITE = {"0": "1", "false": "True", "no": "yes", "negative": "positive", "absent": "present"}
 SAME_TIME = 1.5e-8  # as a share of the mean time
 
 
@@ -46,44 +48,52 @@ def _tied(times: Array) -> Array:
     return np.where(np.isnan(times), np.nan, firsts[np.searchsorted(firsts, times, "right") - 1])
 
 
+def _time_and_status(formula: Formula) -> tuple[Node, Node]:
+    """Surv's two arguments, matched as R matches them: by name, and the rest by position."""
+    problem = FormulaError(f"'{formula.text}' must begin with Surv(time, status), which takes just those two.")
+    if not isinstance(formula.response, Call) or not is_follow_up(formula):
+        raise problem
+    named = {"event" if key in ("status", "time2") else key: node for key, node in formula.response.keywords}
+    if named.pop("type", Constant("right")) != Constant("right"):
+        raise problem
+    open_places = [place for place in ("time", "event") if place not in named]
+    if len(named) + len(open_places) != 2 or len(formula.response.arguments) != len(open_places):
+        raise problem
+    named |= dict(zip(open_places, formula.response.arguments, strict=True))
+    return named["time"], named["event"]
+
+
+def _as_status(status: Column, event: object) -> Outcome:
+    """Unlike other outcomes, a status may have one value: everyone had the event, or nobody."""
+    known = status.observed()[0].levels
+    if not status.is_factor:
+        known = tuple(map(level_text, np.unique(status.values[~status.missing()])[:2]))
+    if len(known) != 1:
+        return as_outcome(status, event)
+    (only,) = known
+    if event is None and only.casefold() not in EVENT_WORDS | NO_EVENT_WORDS:
+        return as_outcome(status, event)
+    if event is None:
+        chosen = only if only.casefold() in EVENT_WORDS else _OPPOSITE[only.casefold()]
+    else:
+        is_declared = len(status.levels) > 1
+        chosen = status.variable.level(event) if is_declared else level_text(event)
+    if chosen.casefold() == only.casefold() or {chosen.casefold(), only.casefold()} <= EVENT_WORDS:
+        return Outcome(factor(status.name, np.where(status.missing(), -1, 1), ("censored", only)))
+    nobody = factor(status.name, np.where(status.missing(), -1, 0), (only, chosen))
+    message = f"'{status.name}' is {only} in every row and never {chosen}, so every time is censored."
+    return Outcome(Column(nobody.variable.noting("constant", message), nobody.values))
+
+
 def read_follow_up(formula: Formula, scope: Scope, event: object) -> FollowUp:
-    response = formula.response
-    if not (
-        isinstance(response, Call) and is_follow_up(formula) and len(response.arguments) + len(response.keywords) == 2
-    ):
-        raise FormulaError(f"'{formula.text}' must begin with Surv(time, status), which takes just those two.")
-    if repeated := set(names_in(response)) & {name for node in formula.factors for name in names_in(node)}:
+    first, second = _time_and_status(formula)
+    in_outcome = {*names_in(first), *names_in(second)}
+    if repeated := in_outcome & {name for node in formula.factors for name in names_in(node)}:
         raise FormulaError(f"'{repeated.pop()}' is both the outcome and a predictor. Take it out of the predictors.")
-    named = [node for _, node in sorted(response.keywords, key=lambda pair: pair[0] != "time")]
-    first, second = list(response.arguments) + named
-    time, status = evaluate(first, scope), evaluate(second, scope)
+    time, status = refuse_codes(evaluate(first, scope)), evaluate_response(second, scope)
     values = defined(time)
     if (negative := values < 0).any():
         raise DataError(f"'{time.name}' is negative in {plural(negative.sum(), 'row')}. Correct or exclude them.")
-    known = (
-        status.observed()[0].levels
-        if status.is_factor
-        else [f"{x:g}" for x in np.unique(status.values[~status.missing()])[:2]]
-    )
-    if len(known) == 1 and known[0].casefold() in (EVENT_WORDS if event is None else {str(event).casefold()}):
-        outcome = Outcome(factor(status.name, np.where(status.missing(), -1, 1), ("censored", known[0])))
-    elif len(known) == 1 and event is None and known[0].casefold() in NO_EVENT_WORDS:
-        opposite = {"0": "1", "false": "True", "no": "yes", "negative": "positive", "absent": "present"}
-        outcome = Outcome(
-            factor(status.name, np.where(status.missing(), -1, 0), (known[0], opposite[known[0].casefold()]))
-        )
-    else:
-        outcome = as_outcome(status, event)
+    outcome = _as_status(status, event)
     entry = time.variable.updated(kind="continuous", levels=(), reference=None, event=None)
     return FollowUp(Column(entry, _tied(values)), outcome, second, tuple(names_in(first)))
-
-
-def split_strata(formula: Formula) -> tuple[Formula, list[Node]]:
-    """The formula without its ``strata(...)`` terms, and what stood in them."""
-    marked = [node for node in formula.factors if isinstance(node, Call) and node.function == "strata"]
-    if any(len(term) > 1 and set(term) & set(marked) for term in formula.terms):
-        raise FormulaError("strata() cannot be part of an interaction. Add it with +.")
-    layers = [node for call in marked for node in call.arguments]
-    # A dot would take in the stratifying column again, as a term with no estimate.
-    terms = tuple(term for term in formula.terms if term[0] not in marked and (len(term) > 1 or term[0] not in layers))
-    return replace(formula, terms=terms), layers

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cardiostat.core.errors import DataError, FormulaError, import_extra, suggest
 from cardiostat.core.words import quoted
-from cardiostat.data.kinds import sort_key
+from cardiostat.data.kinds import in_order
 
 
 class Special:
@@ -32,9 +32,8 @@ def _from_arrow(data: Any) -> pd.DataFrame:
         for name, dtype in frame.dtypes.items():
             if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
                 seen = frame[name].cat.remove_unused_categories()
-                frame[name] = seen.cat.reorder_categories(
-                    sorted(seen.cat.categories, key=lambda level: sort_key(str(level)))
-                )
+                by_text = {str(level): level for level in seen.cat.categories}
+                frame[name] = seen.cat.reorder_categories([by_text[text] for text in in_order(by_text)])
     return frame
 
 

@@ -1,13 +1,14 @@
 """The rules that decide a column's kind. They are applied here and nowhere else."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from cardiostat.core.arrays import Array
-from cardiostat.data.variable import Kind
+from cardiostat.data.variable import Kind, Variable
 
 MOST_CODES, ROWS_PER_CODE = 6, 3
 NEARLY_ALL = 0.95  # so that a few duplicates do not hide an identifier
@@ -27,24 +28,64 @@ DATE = re.compile(
 )
 _ID_WORDS = frozenset("id ids identifier mrn eid seqn ssn uuid ptid patid pid subjid usubjid".split())  # noqa: SIM905
 _ID_NAME = re.compile(r"(?:patient|pat|subject|participant|record|study|case|person)(?:id|no|nr|num|number)")
+_PERSON = re.compile(
+    r"(?:patient|pat|pt|subject|subj|usubj|participant|person|individual|respondent|child|infant|rand)"
+    r"(?:id|no|nr|num|number|code)?|pid|mrn|eid|seqn|ssn"
+)
+_OTHER_UNIT = re.compile(
+    r"site|cent(?:re|er)|hosp|clinic|ward|unit|facility|practice|gp|doctor|physician|surgeon|provider|nurse|rater"
+    r"|reader|interviewer|family|fam$|house|hh|mother|father|parent|school|class|teacher|village|town|city|county"
+    r"|district|state|region|country|area|visit|encounter|admission|hadm|stay|sample|batch|plate|device|drug|item"
+    r"|set|pair|match|strat|psu|cluster|group|arm|trial|type|source|row|team|firm"
+)
 _ID_IF_UNIQUE = frozenset({"patient", "subject", "participant", "record", "case", "no", "nr", "index", "row", "name"})
+_ID_IF_UNIQUE |= {"rownames", "rowname", "unnamed0", "obs", "seqno"}
 _DATE_WORDS = frozenset({"date", "dob", "datum", "datetime", "timestamp"})
 _MEASURE_WORDS = re.compile("age|at|years?|yrs|months?|days|time|date|since|to|n|num|number|count|score|duration|delay")
 _CODE_WORDS = re.compile(r"(?:icd9|icd10|dx|diagnosis|cpt|icd(?=[0-9]|$)|opcs|zip|postcode)[0-9]*")
 
 
-def _words(name: str) -> list[str]:
+_MEASURED = re.compile(
+    r"[sd]?bp|(?:sys|dia)(?:bp|tolic)?|pressure|map|hr|pulse|bpm|age|weight|wt|height|bmi|l?v?ef|ejection|temp\w*"
+    r"|s[ap]o2|sat\w*|resp|rr|chol\w*|glucose|sodium|mmhg|kg|cm|mm|mg|ml|mmol|percent|pct"
+)
+_CODED = re.compile(r"code|group|grp|band|cat\w*|class|type|site|cent(?:re|er)|ward|arm|dose|level|stage|region")
+_BAND_NUMBER = re.compile(r"(?:(?<![\w)%])\s*-)?(?:\d{1,3}(?:,\d{3})+|\d+(?:\.\d+)?|\.\d+)(?:k\b)?|-?\binf\b")
+_BELOW = re.compile(r"^\W*(?:[<≤]|under\b|below\b|less\b|up to\b|younger\b)|\b(?:or|and) (?:less|under|below|younger)")
+_ABOVE = re.compile(r"^\W*(?:[>≥]|over\b|above\b|more\b|older\b)|\+|\b(?:or|and) (?:more|over|above|older)")
+_STARTS_AS_BAND = re.compile(r"\W*(?:(?:under|below|less than|up to|over|above|more than|\w+er than)\W*)?(?:\d|inf\b)")
+
+
+def name_words(name: str) -> list[str]:
     return re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
+def named_like_person(name: str) -> bool:
+    """Would an identifier of this name number people, and not wards or visits?"""
+    return _PERSON.fullmatch("".join(name_words(name))) is not None
+
+
 def named_like_id(name: str) -> bool:
-    words = _words(name)
-    return bool(words) and (not _ID_WORDS.isdisjoint(words) or _ID_NAME.fullmatch("".join(words)) is not None)
+    words = name_words(name)
+    if not _ID_WORDS.isdisjoint(words) or _ID_NAME.fullmatch("".join(words)):
+        return True
+    # By themselves, PT is a clotting time and "child" a count.
+    return named_like_person(name) and words not in (["pt"], ["pat"], ["child"], ["infant"], ["rand"], ["person"])
+
+
+def named_only_id(name: str) -> bool:
+    words = [word for word in name_words(name) if word not in ("study", "record", "case", "unique", "no", "number")]
+    return named_like_id(name) and (len(words) <= 1 and (not words or not _OTHER_UNIT.match(words[0])))
+
+
+def named_like_other_unit(name: str) -> bool:
+    """Would an identifier of this name number places, groups of people, visits or diagnoses?"""
+    return any(map(_OTHER_UNIT.match, name_words(name))) or named_like_code(name)
 
 
 def named_like_code(name: str) -> bool:
     """Diagnosis and postal codes, unless the name says that it measures something about them."""
-    words = _words(name)
+    words = name_words(name)
     return any(map(_CODE_WORDS.fullmatch, words)) and not any(map(_MEASURE_WORDS.fullmatch, words))
 
 
@@ -55,6 +96,21 @@ def are_codes(name: str, texts: Sequence[str]) -> bool:
 
 def _repeat_like_codes(distinct: Array, rows: int) -> bool:
     return len(distinct) <= MOST_CODES and rows >= ROWS_PER_CODE * len(distinct) and not (distinct % 1).any()
+
+
+def _are_rounded_measurements(variable: Variable, values: Array) -> bool:
+    """Few whole numbers that are amounts all the same, such as pressures read to the nearest 10 mmHg."""
+    words = name_words(variable.title) + name_words(variable.name)
+    if np.median(values) < 10 or any(map(_CODED.fullmatch, words)):
+        return False
+    if variable.unit or any(map(_MEASURED.fullmatch, words)):
+        return True
+    # Codes such as 10, 20, 30 count up from their step. Measurements start well above it, and years far above.
+    round_values = values[values % 5 == 0]
+    steps = np.diff(np.unique(round_values))
+    if len(round_values) < 0.9 * len(values) or not len(steps):
+        return False
+    return bool(3 * steps.min() <= round_values.min() < 1000)
 
 
 def _numbers_rows(name: str, present: Array) -> bool:
@@ -70,12 +126,13 @@ def _numbers_rows(name: str, present: Array) -> bool:
         return False
     low, span = present.min(), float(np.ptp(present)) + 1
     counted = len(present) >= 20 and NEARLY_ALL * len(present) <= span <= len(present) and (low in (0, 1) or low > 1000)
-    named = "".join(_words(name)) in _ID_IF_UNIQUE
+    named = "".join(name_words(name)) in _ID_IF_UNIQUE
     return bool(counted or named) and len(pd.unique(present)) >= max(3, NEARLY_ALL * len(present))
 
 
-def kind_of_numbers(name: str, values: Array) -> Kind:
-    if sum(value % 1 > 0 for value in set(values[:12].tolist())) > 2 and _DATE_WORDS.isdisjoint(_words(name)):
+def kind_of_numbers(variable: Variable, values: Array) -> Kind:
+    name = variable.name
+    if sum(value % 1 > 0 for value in set(values[:12].tolist())) > 2 and _DATE_WORDS.isdisjoint(name_words(name)):
         return "continuous"
     glance = values[:GLANCE]
     glance = glance[glance == glance]
@@ -87,9 +144,9 @@ def kind_of_numbers(name: str, values: Array) -> Kind:
         if len(distinct) == 2:
             return "binary"
         if len(distinct) and _repeat_like_codes(distinct, int((values == values).sum())):
-            return "categorical"
+            return "continuous" if _are_rounded_measurements(variable, values[values == values]) else "categorical"
         glance = distinct
-    if len(glance) and not _DATE_WORDS.isdisjoint(_words(name)) and (np.nanmin(values) >= 3_000):
+    if len(glance) and not _DATE_WORDS.isdisjoint(name_words(name)) and (np.nanmin(values) >= 3_000):
         return "date"  # a spreadsheet's count of days, or 20240301
     could_label = len(glance) and not (glance % 1).any()
     if could_label and (named_like_id(name) or len(pd.unique(glance)) >= NEARLY_ALL * len(glance)):
@@ -135,3 +192,27 @@ def kind_of_text(name: str, texts: Sequence[str], counts: Array) -> Kind:
 def sort_key(text: str) -> tuple[int, float, str, str]:
     """Numbers by value, then words by the alphabet whatever their case."""
     return (0, float(text), text, "") if NUMBER.fullmatch(text) else (1, 0.0, text.casefold(), text.swapcase())
+
+
+def _band_limits(text: str) -> tuple[float, float] | None:
+    """The limits of a band such as "20-50", "<=20", "Under $11k" or "65+"."""
+    text = text.casefold().replace("−", "-")
+    if not _STARTS_AS_BAND.match(text):
+        return None
+    found = [number.replace(",", "").replace("k", "e3") for number in _BAND_NUMBER.findall(text)]
+    numbers = [float("".join(number.split())) for number in found]
+    if len(numbers) > 1:
+        return numbers[0], abs(numbers[1]) if numbers[1] < numbers[0] else numbers[1]
+    if _BELOW.search(text):
+        return -math.inf, numbers[0]
+    return numbers[0], math.inf if _ABOVE.search(text) else numbers[0]
+
+
+def in_order(texts: Iterable[str]) -> list[str]:
+    """Levels that have no declared order: numbers and bands by value, then words by the alphabet."""
+    ordered = sorted(texts, key=sort_key)
+    limits = {text: _band_limits(text) for text in ordered}
+    bands = {text: pair for text, pair in limits.items() if pair is not None}
+    if len(bands) < 2 or all(map(NUMBER.fullmatch, bands)):
+        return ordered
+    return [*sorted(bands, key=bands.__getitem__), *(text for text in ordered if text not in bands)]

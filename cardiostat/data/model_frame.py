@@ -22,6 +22,7 @@ from cardiostat.data.frames import Names
 from cardiostat.data.outcome import read_response
 from cardiostat.data.scope import Scope
 from cardiostat.data.variable import EVENT_WORDS, NO_EVENT_WORDS, Variable
+from cardiostat.stats.summaries import Sample
 
 Values = dict[Node, Column | Curve]
 
@@ -38,6 +39,9 @@ def check_levels(seen: Variable, value: Column | Curve) -> None:
 
 class NewData:
     """New patients' columns, read as the training data were, whatever they look like by themselves."""
+
+    is_raw = True
+    weights = None
 
     def __init__(self, data: Data, trained: Mapping[str, Variable]) -> None:
         self.cohort, self.trained = as_cohort(data), trained
@@ -90,6 +94,10 @@ class ModelFrame:
     def column(self, name: str, kind: str | None = None) -> Column:
         """A column of the cohort, on these rows."""
         return self.scope.column(name, kind).take(self.rows)
+
+    def sample(self, values: Array) -> Sample:
+        """Values on these rows, weighted under a design."""
+        return Sample(values, None if self.scope.weights is None else self.scope.weights[self.rows])
 
     def used(self) -> Array:
         mask = np.zeros(self.scope.rows, bool)

@@ -10,7 +10,8 @@ from cardiostat.core.words import quoted
 from cardiostat.data.column import Column
 from cardiostat.data.encode import as_factor
 from cardiostat.data.formula.evaluate import evaluate
-from cardiostat.data.formula.syntax import names_in, quote
+from cardiostat.data.formula.functions import AS_CATEGORY
+from cardiostat.data.formula.syntax import Call, Node, children, names_in, quote
 from cardiostat.data.formula.terms import Formula
 from cardiostat.data.scope import Scope
 
@@ -52,6 +53,17 @@ class Outcome:
         return outcome
 
 
+def _how_to_choose(column: Column) -> str:
+    """Only the user knows which values are the event: 0, 1 and 2 may be grades, or censoring, transplant and death."""
+    is_numeric = column.level_numbers() is not None and not column.variable.codes
+    last_two = [level if is_numeric else f'"{level}"' for level in column.levels[-2:]]
+    name = quote(column.name)
+    return (
+        f"Say which of them is the event, as in I({name} == {last_two[1]}) or I({name} %in% c({', '.join(last_two)})). "
+        "First declare missing any value that means not known"
+    )
+
+
 def as_outcome(column: Column, event: object = None) -> Outcome:
     name = column.name
     if not column.is_factor:
@@ -65,14 +77,7 @@ def as_outcome(column: Column, event: object = None) -> Outcome:
     column, _ = column.observed()
     variable, levels = column.variable, column.levels
     if len(levels) != 2:
-        numeric = column.level_numbers() is not None and not variable.codes
-        test = f"> {levels[0]}" if numeric else f'== "{levels[-1] if levels else ""}"'
-        way_out = "Check the exclusions"
-        if len(levels) > 2:
-            way_out = (
-                "Declare missing any value that means not known; then, if need be, "
-                f"write a condition such as I({quote(name)} {test})"
-            )
+        way_out = _how_to_choose(column) if len(levels) > 2 else "Check the exclusions"
         raise DataError(f"The outcome '{name}' needs two values, but has {quoted(levels) or 'none'}. {way_out}.")
     chosen = variable.known_event() if event is None else variable.level(event)
     if chosen is None:
@@ -89,4 +94,13 @@ def read_response(formula: Formula, scope: Scope) -> Column:
     own = set(names_in(formula.response))
     if repeated := [name for node in formula.factors for name in names_in(node) if name in own]:
         raise FormulaError(f"'{repeated[0]}' is both the outcome and a predictor. Take it out of the predictors.")
-    return evaluate(formula.response, scope)
+    return evaluate_response(formula.response, scope)
+
+
+def evaluate_response(node: Node, scope: Scope) -> Column:
+    """Where the formula itself puts two levels in order, the second is the event, as in R."""
+    column = evaluate(node, scope)
+    is_put_in_order = isinstance(node, Call) and node.function in AS_CATEGORY and len(children(node)) > 1
+    if not is_put_in_order or column.variable.reference is None or len(column.levels) != 2:
+        return column
+    return Column(column.variable.updated(event=column.levels[1]), column.values)

@@ -54,6 +54,8 @@ class Variable:
     cuts: tuple[float, ...] = ()
     direction: Direction | None = None
     findings: tuple[Finding, ...] = field(default=(), compare=False, repr=False)
+    # 0 and 1 are a number in a formula, as in R, unless the user or the column's type made them a category.
+    is_category: bool = field(default=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         def put(name: str, value: object) -> None:
@@ -116,6 +118,10 @@ class Variable:
         rising = (self.levels, self.codes) if codes_first else (self.codes, self.levels)
         return {text: place for texts in rising for place, text in enumerate(texts)}
 
+    def reference_first(self) -> list[str]:
+        """The levels as R would have them, with a declared reference at the front."""
+        return sorted(self.levels, key=lambda level: level != self.reference)
+
     def missing_spans(self) -> list[tuple[float, float]]:
         """The numeric missing codes, each as a span; ``"90 to 99"`` covers all between."""
         ends = [code.split(" to ") for code in self.missing]
@@ -171,7 +177,7 @@ class Variable:
         return title if obvious else f"{title}: {level}"
 
     def updated(self, **changes: Any) -> "Variable":
-        known = [entry.name for entry in fields(self)][1:-1]
+        known = [entry.name for entry in fields(self) if entry.repr][1:]
         if unknown := [key for key in changes if key not in known]:
             raise OptionError(f"A codebook entry has no field '{unknown[0]}'. Its fields are {quoted(known, 20)}.")
         if "levels" in changes:

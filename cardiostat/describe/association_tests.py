@@ -18,10 +18,11 @@ from cardiostat.data.column import Column
 from cardiostat.data.encode import as_factor
 from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.terms import read_formula
+from cardiostat.data.patients import Cluster, Clusters
 from cardiostat.data.scope import Scope
 from cardiostat.describe.inference import Inference
-from cardiostat.describe.samples import as_counts, complete, two_columns, widen
-from cardiostat.stats import contingency, correlation, fisher
+from cardiostat.describe.samples import amounts_of, as_counts, complete, refuse_repeats, repeats_in, two_columns, widen
+from cardiostat.stats import contingency, correlation, fisher, sampling
 from cardiostat.stats.estimate import Alternative, Estimate
 
 SINGLE_TEST_EFFORT = 8  # one test may work harder for an exact p than a table of many
@@ -33,6 +34,8 @@ class _Crossed:
     names: tuple[str, str]
     levels: tuple[tuple[str, ...], tuple[str, ...]]
     findings: tuple[Finding, ...]
+    clusters: Clusters | None = None
+    rows: tuple[Array, ...] = ()  # each row's two levels
 
     def result(self, numbers: Estimate) -> Inference:
         contrast = " × ".join(
@@ -57,16 +60,25 @@ def _published(given: ArrayLike, data: Data | None) -> _Crossed:
     return _Crossed(counts, ("row", "column"), (rows, columns), ())
 
 
-def _cross(formula: str | ArrayLike, data: Data | None, function: str) -> _Crossed:
+def _cross(formula: str | ArrayLike, data: Data | None, function: str, cluster: Cluster) -> _Crossed:
     if not isinstance(formula, str):
         return _published(formula, data)
-    columns, findings = two_columns(formula, Scope(data), function)
+    columns, findings, clusters = two_columns(formula, Scope(data), function, cluster)
     (a, empty_a), (b, empty_b) = (_categories(column).observed() for column in columns)
     for column in (a, b):
         if len(column.levels) < 2:
             raise DataError(f"'{column.name}' is {quoted(column.levels)} in every row, so it cannot be tested.")
     counts = contingency.cross_tabulate(a.values, len(a.levels), b.values, len(b.levels))[1:, 1:]
-    return _Crossed(counts, (a.name, b.name), (a.levels, b.levels), (*findings, *empty_a, *empty_b))
+    findings = (*findings, *empty_a, *empty_b)
+    return _Crossed(counts, (a.name, b.name), (a.levels, b.levels), findings, clusters, (a.values, b.values))
+
+
+def _rao_scott(table: _Crossed, clusters: Clusters) -> Inference:
+    test = sampling.rao_scott(table.rows[0].astype(int), table.rows[1].astype(int), clusters.design())
+    if np.isnan(test.p_value):
+        raise DataError(f"{quoted(table.names)} vary in too few of the {clusters.noun}s to be tested.")
+    result = table.result(replace(test, method=f"Rao-Scott test clustered by {clusters.name}"))
+    return replace(result, statistic_name="F", findings=(*table.findings, clusters.finding()))
 
 
 def _sparse(names: tuple[str, ...], least: float, remedy: str) -> tuple[Finding, ...]:
@@ -94,12 +106,18 @@ def _goodness_of_fit(
 
 @checked
 def chisq_test(
-    formula: str | ArrayLike, data: Data | None = None, *, correct: bool = True, p: Sequence[float] | None = None
+    formula: str | ArrayLike,
+    data: Data | None = None,
+    *,
+    correct: bool = True,
+    p: Sequence[float] | None = None,
+    cluster: Cluster = None,
 ) -> Inference:
     """Pearson's χ² test, as R's ``chisq.test``: a 2×2 table gets Yates' correction unless ``correct=False``.
 
     A table of counts may stand in place of formula and data. ``"x ~ 1"`` tests one variable against the shares ``p``,
     equal by default. Yates, JRSS Suppl 1934;1:217-235.
+    Where patients repeat, the test is clustered by them; ``cluster`` is as in :func:`glm`.
 
     >>> import cardiostat as cs
     >>> round(cs.chisq_test("sex ~ cad", cs.datasets.cleveland(), correct=False).statistic, 3)
@@ -110,13 +128,17 @@ def chisq_test(
         parsed = read_formula(formula, scope)
         nodes = [node for node in (parsed.response, *parsed.factors) if node is not None]
         if len(nodes) == 1:
-            (column,), findings = complete(_categories(evaluate(nodes[0], scope)))
+            column = _categories(evaluate(nodes[0], scope))
+            refuse_repeats(repeats_in(scope, cluster, [column]), "a test of given shares")
+            (column,), findings = complete(column)
             return _goodness_of_fit(column.counts(), column.name, column.levels, findings, p)
     elif (counts := as_counts(formula, data)).ndim == 1:
         return _goodness_of_fit(counts, "counts", tuple(f"#{number + 1}" for number in range(len(counts))), (), p)
     if p is not None:
         raise OptionError('p belongs to a test of one variable, as in "blood_group ~ 1".')
-    table = _cross(formula, data, "chisq_test")
+    table = _cross(formula, data, "chisq_test", cluster)
+    if table.clusters:
+        return _rao_scott(table, table.clusters)
     sparse = _sparse(table.names, contingency.expected(table.counts).min(), "Use fisher_test")
     return replace(
         table.result(contingency.pearson(table.counts, yates=correct)),
@@ -134,18 +156,21 @@ def fisher_test(
     alternative: Alternative = "two.sided",
     conf_level: float = 0.95,
     seed: int = DEFAULT_SEED,
+    cluster: Cluster = None,
 ) -> Inference:
     """Fisher's exact test, as R's ``fisher.test``, with the conditional odds ratio for a 2×2 table.
 
     Larger tables use Mehta and Patel's network (JASA 1983;78:427-434). One too large for that is simulated
     from ``seed``, and the result says so. A table of counts may stand in place of formula and data.
+    Where patients repeat it stops, unless ``cluster=False`` takes the rows as independent.
 
     >>> import cardiostat as cs
     >>> round(cs.fisher_test("restecg ~ cad", cs.datasets.cleveland()).p_value, 9)
     0.003661098
     """
     check_fraction("conf_level", conf_level)
-    table = _cross(formula, data, "fisher_test")
+    table = _cross(formula, data, "fisher_test", cluster)
+    refuse_repeats(table.clusters, "fisher_test", "chisq_test")
     if table.counts.shape != (2, 2):
         if alternative != "two.sided":
             raise OptionError("Only a 2×2 table has a one-sided test. Leave out alternative=.")
@@ -172,17 +197,20 @@ def cramers_v(
     *,
     alternative: Alternative = "greater",
     conf_level: float = 0.95,
+    cluster: Cluster = None,
 ) -> Inference:
     """Cramér's V from the uncorrected χ², as effectsize's ``cramers_v(adjust = FALSE)``.
 
     As there, the interval is one-sided unless ``alternative="two.sided"``. Smithson, Confidence Intervals, 2003.
+    Where patients repeat it stops, unless ``cluster=False`` takes the rows as independent.
 
     >>> import cardiostat as cs
     >>> round(cs.cramers_v("sex ~ cad", cs.datasets.cleveland()).estimate, 3)
     0.277
     """
     check_fraction("conf_level", conf_level)
-    table = _cross(formula, data, "cramers_v")
+    table = _cross(formula, data, "cramers_v", cluster)
+    refuse_repeats(table.clusters, "cramers_v", "chisq_test")
     return replace(
         table.result(contingency.cramers_v(table.counts, alternative, conf_level)),
         estimate_name="V",
@@ -194,10 +222,13 @@ def cramers_v(
 
 
 @checked
-def mcnemar_test(formula: str, data: Data, *, correct: bool = True, id: str | None = None) -> Inference:
+def mcnemar_test(
+    formula: str, data: Data, *, correct: bool = True, id: str | None = None, cluster: Cluster = None
+) -> Inference:
     """McNemar's test of paired categories (Bowker's beyond 2×2), as R's ``mcnemar.test``.
 
     Write ``"before ~ after"``, or ``"x ~ visit"`` with ``id=``. McNemar, Psychometrika 1947;12:153-157.
+    Where patients repeat it stops, unless ``cluster=False`` takes the rows as independent.
 
     >>> import cardiostat as cs
     >>> cs.mcnemar_test("exang ~ cad", cs.datasets.cleveland()).p_value < 0.001
@@ -205,7 +236,8 @@ def mcnemar_test(formula: str, data: Data, *, correct: bool = True, id: str | No
     """
     scope = Scope(data)
     if id is None:
-        pair, findings = two_columns(formula, scope, "mcnemar_test")
+        pair, findings, clusters = two_columns(formula, scope, "mcnemar_test", cluster)
+        refuse_repeats(clusters, "mcnemar_test")
     else:
         parsed = read_formula(formula, scope)
         if parsed.response is None or len(parsed.factors) != 1:
@@ -242,10 +274,12 @@ def cor_test(
     method: Literal["pearson", "spearman", "kendall"] = "pearson",
     alternative: Alternative = "two.sided",
     conf_level: float = 0.95,
+    cluster: Cluster = None,
 ) -> Inference:
     """The correlation of ``"~ a + b"`` or ``"a ~ b"``, as R's ``cor.test``.
 
     R gives no limits for rank correlations; ours follow Bonett and Wright, Psychometrika 2000;65:23-28.
+    Where patients repeat it stops, unless ``cluster=False`` takes the rows as independent.
 
     >>> import cardiostat as cs
     >>> round(cs.cor_test("~ age + thalach", cs.datasets.cleveland()).estimate, 3)
@@ -257,8 +291,9 @@ def cor_test(
         "spearman": (correlation.spearman, "ρ", "S"),
         "kendall": (correlation.kendall, "τ", "z (T if exact)"),
     }
-    (a, b), findings = two_columns(formula, Scope(data), "cor_test")
-    x, y = a.numbers(), b.numbers()
+    (a, b), findings, clusters = two_columns(formula, Scope(data), "cor_test", cluster)
+    refuse_repeats(clusters, "cor_test", 'glm with family="gaussian"')
+    x, y = amounts_of(a), amounts_of(b)
     if len(x) < 3:
         raise DataError(f"'{a.name}' and '{b.name}' have {len(x)} complete rows, and a correlation needs at least 3.")
     for name, values in ((a.name, x), (b.name, y)):

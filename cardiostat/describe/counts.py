@@ -19,10 +19,11 @@ from cardiostat.data.formula.design import reference_level
 from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.terms import read_formula
 from cardiostat.data.outcome import as_outcome, read_response
+from cardiostat.data.patients import Cluster
 from cardiostat.data.scope import Scope
 from cardiostat.data.variable import Variable, level_text
 from cardiostat.describe.measures import Measured, Measures
-from cardiostat.describe.samples import as_counts, complete
+from cardiostat.describe.samples import as_counts, complete, refuse_repeats, repeats_in
 from cardiostat.stats import contingency, fisher, fourfold
 from cardiostat.stats.estimate import Estimate
 
@@ -78,7 +79,13 @@ def _by_labels(frames: list[Any], counts: Array, event: object, exposed: object)
 
 
 def _read(
-    source: str | ArrayLike, data: Data | None, event: object, exposed: object, option: str, stratified: bool = False
+    source: str | ArrayLike,
+    data: Data | None,
+    event: object,
+    exposed: object,
+    option: str,
+    cluster: Cluster,
+    stratified: bool = False,
 ) -> _Tables:
     if not isinstance(source, str):
         counts = as_counts(source, data, dimensions=2 + stratified)
@@ -102,7 +109,9 @@ def _read(
     if len(nodes) != 1 or stratified != bool(formula.groups):
         raise FormulaError(f"'{source}' must look like \"outcome ~ exposure{' | stratum' * stratified}\".")
     outcome = as_outcome(read_response(formula, scope), event)
-    (y, x, *groups), findings = complete(outcome.column, *(evaluate(node, scope) for node in (*nodes, *formula.groups)))
+    columns = [outcome.column, *(evaluate(node, scope) for node in (*nodes, *formula.groups))]
+    refuse_repeats(repeats_in(scope, cluster, columns), "a 2×2 analysis", "table2" if option == "exposed" else "")
+    (y, x, *groups), findings = complete(*columns)
     x = x if len(x.levels) == 2 else x.observed()[0]
     if len(x.levels) != 2:
         raise DataError(f"'{x.name}' needs two values here. Write a condition in I(), or use table2.")
@@ -131,6 +140,23 @@ def _read(
     counts = np.bincount(cells, minlength=4 * len(keys)).reshape(-1, 2, 2)
     sides = f"{x.name} = {chosen}", other, f"{outcome.name} = {outcome.event}"
     return _Tables(counts, names, *sides, subject, (outcome.name, x.name), (*scope.cohort.findings, *findings))
+
+
+def _strata_first(source: str | ArrayLike, axis: int | None) -> str | ArrayLike:
+    """An array's shape shows which axis holds the strata, unless there are two of them."""
+    if isinstance(source, str) or (axis is None and (isinstance(source, list | tuple) or np.ndim(source) != 3)):
+        return source
+    counts = as_counts(source, None, dimensions=3)
+    if axis is None and counts.shape == (2, 2, 2):
+        raise OptionError(
+            "In a 2×2×2 array, any axis could hold the strata. Pass strata_axis=0 if the first does, "
+            "or strata_axis=2 if the last does, as in R."
+        )
+    if axis is None:
+        axis = 2 if counts.shape[:2] == (2, 2) else 0
+    if not -3 <= axis < 3:
+        raise OptionError(f"strata_axis is 0, 1 or 2, not {axis}.")
+    return source if axis == 0 else np.moveaxis(counts, axis, 0)
 
 
 def _whole(tables: _Tables) -> Array:
@@ -164,12 +190,14 @@ def two_by_two(
     correction: float = 0.0,
     rd_ci: Literal["newcombe", "wald"] = "newcombe",
     conf_level: float = 0.95,
+    cluster: Cluster = None,
 ) -> Measures:
     """Risks, risk ratio, odds ratio, risk difference and number needed to treat for ``"outcome ~ exposure"``.
 
     In place of formula and data, pass counts: ``[[exposed with the event, without], [unexposed with, without]]``.
     An empty cell is never shifted unasked; ``correction=0.5`` adds that to every cell for the two ratios.
     Rothman, Greenland and Lash, Modern Epidemiology (2008).
+    Where patients repeat it stops, unless ``cluster=False`` takes the rows as independent.
 
     >>> import cardiostat as cs
     >>> cs.two_by_two([[8, 12], [2, 18]])["risk_ratio"]
@@ -178,7 +206,7 @@ def two_by_two(
     check_fraction("conf_level", conf_level)
     if not 0 <= correction <= 1:
         raise OptionError(f"correction must be from 0 to 1, not {correction!r}.")
-    tables = _read(formula, data, event, exposed, "exposed")
+    tables = _read(formula, data, event, exposed, "exposed", cluster)
     counts, findings = _whole(tables), list(tables.findings)
     n, sizes, shifted = int(counts.sum()), counts.sum(axis=1), counts + correction if correction else counts
     risks = [
@@ -233,19 +261,23 @@ def mantelhaen_test(
     event: object = None,
     exposed: object = None,
     correct: bool = True,
+    strata_axis: int | None = None,
     conf_level: float = 0.95,
+    cluster: Cluster = None,
 ) -> Measures:
     """The Mantel-Haenszel odds and risk ratios of ``"outcome ~ exposure | stratum"``, with a test of homogeneity.
 
     The odds ratio and its test are those of R's ``mantelhaen.test``. In place of formula and data, pass a list of
-    tables laid out as for :func:`two_by_two`. Mantel and Haenszel, J Natl Cancer Inst 1959;22:719-748.
+    tables laid out as for :func:`two_by_two`, or one array. R keeps the strata on an array's last axis and NumPy users
+    on its first, so a 2×2×2 array needs ``strata_axis``. Mantel and Haenszel, J Natl Cancer Inst 1959;22:719-748.
+    Where patients repeat it stops, unless ``cluster=False`` takes the rows as independent.
 
     >>> import cardiostat as cs
     >>> round(cs.mantelhaen_test([[[4, 2], [2, 4]], [[6, 3], [3, 6]]])["odds_ratio"], 6)
     4.0
     """
     check_fraction("conf_level", conf_level)
-    tables = _read(formula, data, event, exposed, "exposed", stratified=True)
+    tables = _read(_strata_first(formula, strata_axis), data, event, exposed, "exposed", cluster, stratified=True)
     crude, each = _whole(tables), tables.counts
     informative = each.sum(axis=1).all(axis=1) & each.sum(axis=2).all(axis=1)
     if not informative.any():
@@ -306,18 +338,20 @@ def diagnostic_accuracy(
     event: object = None,
     positive: object = None,
     conf_level: float = 0.95,
+    cluster: Cluster = None,
 ) -> Measures:
     """Sensitivity, specificity, predictive values and likelihood ratios of ``"disease ~ test"``.
 
     In place of formula and data, pass ``[[true positives, false positives], [false negatives, true negatives]]``.
     The likelihood ratios' limits are those of Simel, Samsa and Matchar, J Clin Epidemiol 1991;44:763-770.
+    Where patients repeat it stops, unless ``cluster=False`` takes the rows as independent.
 
     >>> import cardiostat as cs
     >>> round(cs.diagnostic_accuracy('cad ~ I(thal != "normal")', cs.datasets.cleveland())["accuracy"], 3)
     0.764
     """
     check_fraction("conf_level", conf_level)
-    tables = _read(formula, data, event, positive, "positive")
+    tables = _read(formula, data, event, positive, "positive", cluster)
     counts = tables.counts[0]
     if not counts.sum(axis=0).all():
         raise DataError("Accuracy needs patients both with and without the disease.")

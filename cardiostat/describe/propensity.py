@@ -1,7 +1,7 @@
 """Propensity weights, and the balance that they bring."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -23,6 +23,7 @@ from cardiostat.data.formula.syntax import Name, names_in, quote
 from cardiostat.data.formula.terms import read_formula
 from cardiostat.data.model_frame import model_frame
 from cardiostat.data.outcome import as_outcome, read_response
+from cardiostat.data.patients import Cluster, repeats_among
 from cardiostat.data.scope import Scope
 from cardiostat.data.survey import Survey, renumbered
 from cardiostat.describe.table1 import table1
@@ -48,13 +49,17 @@ class Propensity(Survey):
     covariates: tuple[str, ...]
     scores: pd.Series
     treated: np.ndarray
+    unadjusted_title = "weighted"  # the weights have already adjusted for the confounders
 
     def balance(self) -> Illustrated:
         """Each covariate's absolute standardised mean difference before and after weighting, with its plot."""
         from cardiostat.plots.forest import ForestRow, forest_plot
 
         formula = f"~ {' + '.join(map(quote, self.covariates))} | {self.treatment}"
-        tables = (table1(formula, own, p_value=False, overall=False, nonnormal=[]) for own in (self.cohort, self))
+        tables = (
+            table1(formula, own, cluster=False, p_value=False, overall=False, nonnormal=[])
+            for own in (self.cohort, self)
+        )
         before, after = ({each[0].variable.name: each[0] for each in table.summaries} for table in tables)
         frame = pd.DataFrame(
             [(x, before[x].smd, after[x].smd) for x in before], columns=["variable", "before", "after"]
@@ -92,12 +97,17 @@ class Propensity(Survey):
 
 @checked
 def propensity_weights(
-    formula: str, data: Data, *, estimand: Literal["ATE", "ATT", "overlap"] = "ATE", event: object = None
+    formula: str,
+    data: Data,
+    *,
+    estimand: Literal["ATE", "ATT", "overlap"] = "ATE",
+    event: object = None,
+    cluster: Cluster = None,
 ) -> Propensity:
     """Weights from a logistic model of ``"treatment ~ confounders"``, as a design for Table 1 and regression.
 
     ``event`` is the treated level. Errors take the weights as known, which for the ATE is conservative (Li, Morgan and
-    Zaslavsky, JASA 2018;113:390-400).
+    Zaslavsky, JASA 2018;113:390-400). They are clustered by ``cluster``, as in :func:`glm`.
 
     >>> import cardiostat as cs
     >>> design = cs.propensity_weights("exang ~ age + sex + cp", cs.datasets.cleveland(), estimand="overlap")
@@ -139,6 +149,9 @@ def propensity_weights(
     )
     treatment = quote(parsed.response.text) if isinstance(parsed.response, Name) else parsed.response.text
     sampling = Sampling(weights, np.arange(frame.n), np.zeros(frame.n, int))
+    if clusters := repeats_among(scope, cluster, frame.rows):
+        sampling = replace(clusters.design(), weights=weights)
+        findings.append(clusters.finding())
     return Propensity(
         renumbered(cohort, *findings), sampling, description, (), treatment, covariates, pd.Series(score), outcome.y
     )

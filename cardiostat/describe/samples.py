@@ -1,5 +1,6 @@
 """From a test's formula to its samples: one, several, or paired."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,8 @@ from cardiostat.data.encode import as_factor
 from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.syntax import Call, Node
 from cardiostat.data.formula.terms import Formula, read_formula
+from cardiostat.data.missing_codes import refuse_codes
+from cardiostat.data.patients import Cluster, Clusters, repeats_among
 from cardiostat.data.scope import Scope
 
 
@@ -28,6 +31,7 @@ class Samples:
     grouping: str
     findings: tuple[Finding, ...]
     paired: bool = False
+    clusters: Clusters | None = None  # of the values end to end, where patients repeat
 
     @property
     def n(self) -> int:
@@ -50,18 +54,38 @@ def complete(*columns: Column) -> tuple[list[Column], tuple[Finding, ...]]:
     return [column.take(rows) for column in columns], distinct((*own, *dropped))
 
 
+def repeats_in(scope: Scope, cluster: Cluster, columns: Sequence[Column]) -> Clusters | None:
+    """The clusters of the columns' complete rows. An identifier that is itself analysed makes none."""
+    known = ~np.logical_or.reduce([column.missing() for column in columns])
+    clusters = repeats_among(scope, cluster, known)
+    return None if clusters is None or clusters.name in (column.name for column in columns) else clusters
+
+
+def refuse_repeats(clusters: Clusters | None, function: str, other_way: str = "") -> None:
+    if clusters:
+        raise clusters.refusal(function, other_way)
+
+
+def amounts_of(column: Column) -> Array:
+    """The values as numbers, for a function that takes even a few codes as amounts."""
+    return (refuse_codes(column) if column.is_factor else column).numbers()
+
+
 def _nodes(formula: Formula, function: str) -> list[Node]:
     response = formula.response
     left = response.arguments if isinstance(response, Call) and response.function == "Pair" else [response]
     return [node for node in (*left, *formula.single_terms(function)) if node is not None]
 
 
-def two_columns(source: str, scope: Scope, function: str) -> tuple[list[Column], tuple[Finding, ...]]:
+def two_columns(
+    source: str, scope: Scope, function: str, cluster: Cluster
+) -> tuple[list[Column], tuple[Finding, ...], Clusters | None]:
     """``a ~ b``, ``~ a + b`` or ``Pair(a, b) ~ 1``."""
     nodes = _nodes(read_formula(source, scope), function)
     if len(nodes) != 2:
         raise FormulaError(f"{function} needs two variables, as in \"a ~ b\", but '{source}' has {len(nodes)}.")
-    return complete(*(evaluate(node, scope) for node in nodes))
+    columns = [evaluate(node, scope) for node in nodes]
+    return *complete(*columns), repeats_in(scope, cluster, columns)
 
 
 def as_counts(given: ArrayLike, data: object, dimensions: int | None = None) -> Array:
@@ -120,7 +144,14 @@ def widen(
 
 
 def read_samples(
-    source: str, scope: Scope, function: str, *, paired: bool = False, id: str | None = None, several: bool = False
+    source: str,
+    scope: Scope,
+    function: str,
+    cluster: Cluster,
+    *,
+    paired: bool = False,
+    id: str | None = None,
+    several: bool = False,
 ) -> Samples:
     formula = read_formula(source, scope)
     columns = [evaluate(node, scope) for node in _nodes(formula, function)]
@@ -130,6 +161,7 @@ def read_samples(
         raise FormulaError(
             f"{function} needs a formula such as \"chol ~ cad\", but '{source}' has {len(columns)} variables."
         )
+    clusters = None if id is not None else repeats_in(scope, cluster, columns)
     if paired:
         if id is not None:
             pair, findings = widen(columns[0], columns[1], scope, id, function)
@@ -141,13 +173,16 @@ def read_samples(
         else:
             pair, findings = complete(*columns)
         names = tuple(column.name for column in pair)
-        return Samples([pair[0].numbers() - pair[1].numbers()], names, " and ".join(names), "", findings, paired=True)
+        differences = amounts_of(pair[0]) - amounts_of(pair[1])
+        return Samples([differences], names, " and ".join(names), "", findings, paired=True, clusters=clusters)
     (measure, *rest), findings = complete(*columns)
     if not rest:
-        return Samples([measure.numbers()], (measure.name,), measure.name, "", findings)
+        return Samples([amounts_of(measure)], (measure.name,), measure.name, "", findings, clusters=clusters)
     if formula.response is None:
         raise FormulaError(f"'{source}' names two columns. Pass paired=True, or write \"measurement ~ group\".")
     groups, empty = _groups(rest[0], function, exactly_two=not several)
     order, stretches = split_by(groups.values, len(groups.levels))
-    values = measure.numbers()[order]
-    return Samples([values[part] for part in stretches], groups.levels, measure.name, groups.name, (*findings, *empty))
+    values = amounts_of(measure)[order]
+    by_group = [values[part] for part in stretches]
+    clusters = clusters.take(order) if clusters else None
+    return Samples(by_group, groups.levels, measure.name, groups.name, (*findings, *empty), clusters=clusters)

@@ -23,13 +23,13 @@ from cardiostat.core.style import phrase
 from cardiostat.core.table import Row, Table, cell, header
 from cardiostat.core.words import join
 from cardiostat.data.cohort import Data
-from cardiostat.data.follow_up import FollowUp, read_follow_up, split_strata
-from cardiostat.data.formula.evaluate import evaluate
-from cardiostat.data.formula.syntax import Name
+from cardiostat.data.follow_up import FollowUp, read_follow_up
+from cardiostat.data.formula.evaluate import evaluate, labels_of
 from cardiostat.data.formula.terms import read_formula
+from cardiostat.data.patients import Cluster
 from cardiostat.data.scope import Scope
 from cardiostat.describe.inference import Inference
-from cardiostat.describe.samples import complete
+from cardiostat.describe.samples import complete, repeats_in
 from cardiostat.stats.estimate import Estimate, critical, tail_area
 from cardiostat.tables.listing import Illustrated
 from cardiostat.tables.rendered import RenderedTable
@@ -68,15 +68,19 @@ class _Followed:
         return Tally(tuple(np.bincount(2 * self.groups + self.events)))
 
 
-def _read(formula: str, data: Data, event: object, tested: bool = True) -> _Followed:
+def _read(formula: str, data: Data, event: object, cluster: Cluster, tested: bool = True) -> _Followed:
     scope = Scope(data)
-    parsed, layers = split_strata(read_formula(formula, scope))
+    parsed, layers = read_formula(formula, scope).split_off("strata")
     follow_up, nodes = read_follow_up(parsed, scope, event), parsed.single_terms("A survival curve")
     if not (tested and nodes):  # with no test to stratify, strata are groups, as in R's survfit
         nodes, layers = [*nodes, *layers], []
     others = [evaluate(node, scope) for node in nodes]
-    others += [scope.labels(node.text) if isinstance(node, Name) else evaluate(node, scope) for node in layers]
+    others += [labels_of(node, scope) for node in layers]
     (time, status, *columns), findings = complete(follow_up.time, follow_up.outcome.column, *others)
+    clusters = repeats_in(scope, cluster, [follow_up.time, follow_up.outcome.column, *others])
+    # A rate needs only that nobody's event counts twice: one patient's time may well be split over several rows.
+    if clusters and (tested or np.bincount(clusters.numbers, status.values).max() > 1):
+        raise clusters.refusal("this analysis", "coxph")
     if wrong := [column.name for column in columns[: len(nodes)] if not column.is_factor]:
         raise DataError(f"'{wrong[0]}' is continuous, so it makes no groups. Band it with cut(), or use coxph.")
     groups, labels, strata = np.zeros(len(time.values), int), [""], np.zeros(len(time.values), int)
@@ -146,9 +150,11 @@ def _curve(times: Array, events: Array, z: float) -> pd.DataFrame:
 
 
 def _half_way(times: Array, values: Array) -> float:
-    """When a curve falls to one half; if it rests exactly there, the middle of that stretch, as in R."""
+    """When a curve falls to one half; if it rests there and then falls on, the middle of that rest, as in R."""
     reached, passed = (np.flatnonzero(values <= 0.5 + slack) for slack in (1e-9, -1e-9))
-    return math.nan if not len(reached) else (times[reached[0]] + times[passed[0] if len(passed) else -1]) / 2
+    if not len(reached):
+        return math.nan
+    return (times[reached[0]] + times[passed[0]]) / 2 if len(passed) else times[reached[0]]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -262,11 +268,18 @@ class Survival(Result):
 
 @checked
 def survfit(
-    formula: str, data: Data, *, event: object = None, times: Sequence[float] = (), conf_level: float = 0.95
+    formula: str,
+    data: Data,
+    *,
+    event: object = None,
+    times: Sequence[float] = (),
+    conf_level: float = 0.95,
+    cluster: Cluster = None,
 ) -> Survival:
     """Kaplan-Meier curves of ``"Surv(time, status) ~ group"`` with medians and the log-rank test, as R's ``survfit``.
 
     ``times`` adds survival at those times to the table. Kaplan and Meier, JASA 1958;53:457-481.
+    Where patients repeat it stops, unless ``cluster=False`` takes the rows as independent.
 
     >>> d = {"t": [2.5, 4.5, 6.5, 9.5], "died": [1, 0, 1, 0]}
     >>> survfit("Surv(t, died) ~ 1", d).tidy()["estimate"].round(3).tolist()
@@ -275,19 +288,21 @@ def survfit(
     check_fraction("conf_level", conf_level)
     if not all(time >= 0 for time in times):
         raise OptionError(f"times must be numbers of 0 or more, not {times!r}.")
-    rows = _read(formula, data, event)
+    rows = _read(formula, data, event, cluster)
     return Survival(rows, tuple(times), conf_level, rows.findings)
 
 
 @checked
-def survdiff(formula: str, data: Data, *, event: object = None) -> Inference:
+def survdiff(formula: str, data: Data, *, event: object = None, cluster: Cluster = None) -> Inference:
     """The log-rank test, as R's ``survdiff``; ``+ strata(site)`` stratifies it. Mantel, Cancer Chemother Rep 1966;50.
+
+    Where patients repeat it stops, unless ``cluster=False`` takes the rows as independent.
 
     >>> d = {"t": [1.5, 2.5, 3.5, 4.5], "s": [1, 1, 1, 0], "g": list("aabb")}
     >>> round(survdiff("Surv(t, s) ~ g", d).statistic, 2)
     2.88
     """
-    rows = _read(formula, data, event)
+    rows = _read(formula, data, event, cluster)
     if math.isnan((test := _log_rank(rows)).p_value):
         raise DataError("The log-rank test needs at least two groups that are at risk together when an event occurs.")
     test, notes = replace(test, method=test.method.capitalize()), (rows.follow_up.statement() + rows.stratification(),)
@@ -298,11 +313,18 @@ def survdiff(formula: str, data: Data, *, event: object = None) -> Inference:
 
 @checked
 def incidence_rate(
-    formula: str, data: Data, *, event: object = None, per: float = 1_000, conf_level: float = 0.95
+    formula: str,
+    data: Data,
+    *,
+    event: object = None,
+    per: float = 1_000,
+    conf_level: float = 0.95,
+    cluster: Cluster = None,
 ) -> Illustrated:
     """Events ``per`` so much person-time, by group, with exact Poisson limits (Garwood, Biometrika 1936;28:437-442).
 
     For years from days, write ``Surv(days / 365.25, status)``.
+    Where patients repeat it stops, unless ``cluster=False`` takes the rows as independent.
 
     >>> incidence_rate("Surv(t, died) ~ 1", {"t": [2.5, 4.5, 3.0], "died": [1, 0, 1]}, per=100).inline()
     'Rate per 100 20.0 (95% CI 2.4 to 72.2)'
@@ -312,7 +334,7 @@ def incidence_rate(
     check_fraction("conf_level", conf_level)
     if not 0 < per < math.inf:
         raise OptionError(f"per must be a number above 0, not {per!r}.")
-    rows, tail = _read(formula, data, event, tested=False), tail_area(conf_level)
+    rows, tail = _read(formula, data, event, cluster, tested=False), tail_area(conf_level)
     events, time = np.bincount(rows.groups, rows.events), np.bincount(rows.groups, rows.times)
     counts = events, np.nan_to_num(special.gammaincinv(events, tail)), special.gammainccinv(events + 1, tail)
     rates = per * np.array(counts).T / np.where(time > 0, time, np.nan)[:, None]

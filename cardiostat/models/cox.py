@@ -15,11 +15,14 @@ from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.numbers import Count, Number, PValue
 from cardiostat.core.table import Row, cell, header
 from cardiostat.core.words import quoted
-from cardiostat.data.scope import AnyData, Scope, Several
+from cardiostat.data.follow_up import is_follow_up
+from cardiostat.data.formula.terms import read_formula
+from cardiostat.data.patients import Cluster
+from cardiostat.data.scope import AnyData, Labels, Scope, Several
 from cardiostat.models.glm import Fit
 from cardiostat.models.method import CI, choose_method
 from cardiostat.models.model import Model
-from cardiostat.models.study import open_study
+from cardiostat.models.study import Request, open_study
 from cardiostat.models.validity import model_findings
 from cardiostat.stats import splines
 from cardiostat.stats.cox import cox_problem
@@ -141,10 +144,10 @@ def coxph(
     *,
     event: object = None,
     ties: Literal["efron", "breslow"] = "efron",
-    strata: str | None = None,
+    strata: Labels | None = None,
     ci: CI | None = None,
     robust: bool | None = None,
-    cluster: str | None = None,
+    cluster: Cluster = None,
     conf_level: float = 0.95,
     categorical: Several = None,
     continuous: Several = None,
@@ -158,10 +161,10 @@ def coxph(
     >>> cs.coxph("Surv(age, cad) ~ sex", cs.datasets.cleveland()).tidy()["term"].tolist()
     ['sexmale']
     """
-    method = choose_method(ci=ci, robust=robust, cluster=cluster, conf_level=conf_level)
+    method = replace(choose_method(ci=ci, robust=robust, conf_level=conf_level), ties=ties)
     scope = Scope(data, categorical, continuous, special=True)
-    study = open_study(formula, scope, replace(method, ties=ties, strata=strata), event)
-    if study.follow_up is None:
+    if not is_follow_up(read_formula(formula, scope)):
         raise FormulaError(f"'{formula}' must begin with Surv(time, status).")
+    study = open_study(Request(formula, method, event, cluster, strata), scope)
     model = study.model()
     return with_hazard_check(Fit(study, model, distinct((*scope.cohort.findings, *model_findings(model)))))

@@ -51,7 +51,7 @@ class EffectCurve(Result):
 
     def tidy(self) -> pd.DataFrame:
         """From the 1st to the 99th percentile."""
-        low, high = np.quantile(self.column.values, [0.01, 0.99])
+        low, high = self.model.frame.sample(self.column.values).quantiles([0.01, 0.99])
         return self.at(np.union1d(np.linspace(low, high, POINTS), [self.reference]))
 
     def glance(self) -> pd.DataFrame:
@@ -88,7 +88,7 @@ class EffectCurve(Result):
 
     def _table(self) -> Table:
         method, percentiles = self.model.method, (5, 25, 50, 75, 95)
-        points = self.at(np.percentile(self.column.values, percentiles)).to_numpy()
+        points = self.at(self.model.frame.sample(self.column.values).quantiles(np.divide(percentiles, 100))).to_numpy()
         rows = tuple(
             Row(
                 (
@@ -127,6 +127,6 @@ def effect_curve(
     if reference is not None and not math.isfinite(reference):
         raise OptionError(f"reference= takes a value of '{name}', not {reference!r}.")
     column = model.frame.column(name, "continuous")
-    return EffectCurve(
-        model, column, float(np.median(column.values) if reference is None else reference), subject, findings
-    )
+    if reference is None:
+        reference = model.frame.sample(column.values).median()
+    return EffectCurve(model, column, float(reference), subject, findings)

@@ -98,6 +98,10 @@ class EffectTable(Result):
     matched: bool = False  # if so, the design and not the risk sets the share of events
     more_topics: tuple[str, ...] = ()
     weighted_risk: float = math.nan  # under a design, whose counts do not show how common the event is
+    titles: dict[str, str] = field(default_factory=dict)  # headings for models, where their names would mislead
+
+    def _heading(self, model: str) -> str:
+        return sentence_case(self.titles.get(model, model))
 
     def tidy(self) -> pd.DataFrame:
         """A reference level has no limits. A row with no level and no estimate tests its variable as a whole."""
@@ -166,7 +170,8 @@ class EffectTable(Result):
         if same_rows and not arms:
             columns.append((header(counted), counts([row.counts if row.effects else None for row in rows])))
         for model in models:
-            over, effects = sentence_case(model) * (len(self.models) > 1), [row.effects.get(model) for row in rows]
+            over = self._heading(model) if len(self.models) > 1 else ""
+            effects = [row.effects.get(model) for row in rows]
             if not same_rows:
                 columns.append((header(counted, spanner=over), counts([e.counts if e else None for e in effects])))
             columns.append((header(self._title(), spanner=over), list(map(self._estimate, rows, effects))))
@@ -227,7 +232,7 @@ class EffectTable(Result):
             if not row.test and not all(effect.reference for effect in own.values()):
                 label = f"{parent}: {row.label}" if row.indent else row.label
                 rows.append(EffectRow(row.variable, row.level, label, {}, test=True))
-                rows += [EffectRow(row.variable, row.level, sentence_case(m), {"": e}, 1) for m, e in own.items()]
+                rows += [EffectRow(row.variable, row.level, self._heading(m), {"": e}, 1) for m, e in own.items()]
         against = dict.fromkeys(row.label for row in self.rows if any(e.reference for e in row.effects.values()))
         caption = self.caption + f" (reference: {'; '.join(against)})" * bool(against)
         return replace(self, rows=tuple(rows), models=("",), caption=caption)
@@ -265,7 +270,7 @@ class EffectTable(Result):
         ratio = self.measure.ratio
         axis = sentence_case(self.measure.name) + (" (log scale)" if ratio else ", %" * (self.measure == RD))
         caption = f"{self.caption}, with {level_percent(self.conf_level)} confidence intervals."
-        names = list(map(sentence_case, shown))
+        names = list(map(self._heading, shown))
         figure = forest_plot(rows, titles, names, axis, caption, null=float(ratio), log=ratio, limits=limits)
         figure.counts = [count for tally in tallies.values() for count in tally.counts]
         figure.redraw = partial(self.plot, models, limits)

@@ -1,7 +1,7 @@
 """Generalised linear models from a formula."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -16,12 +16,13 @@ from cardiostat.core.table import Table
 from cardiostat.core.words import sentence_case
 from cardiostat.data.cohort import Data, as_cohort
 from cardiostat.data.model_frame import total_offset
-from cardiostat.data.scope import AnyData, Scope, Several
+from cardiostat.data.patients import Cluster
+from cardiostat.data.scope import AnyData, Labels, Scope, Several
 from cardiostat.models.curve import EffectCurve, effect_curve
 from cardiostat.models.effects import Effect, EffectRow, EffectTable
 from cardiostat.models.method import CI, Estimator, FamilyName, Link, Robust, choose_method
 from cardiostat.models.model import Model
-from cardiostat.models.study import Study, open_study
+from cardiostat.models.study import Request, Study, open_study
 from cardiostat.models.term_rows import Per, RowMaker, conditional_note, counts_of, read_units
 from cardiostat.models.validity import model_findings
 
@@ -33,7 +34,7 @@ SETTLED = 1e-3
 
 def _log_likelihood(model: Model) -> float:
     name, n, deviance = model.method.family.name, model.frame.n, model.fit.deviance
-    if model.method.design or model.method.imputations:
+    if model.method.design or model.method.imputations or model.method.quasibinomial:
         return math.nan
     if name == "gaussian":
         return -n / 2 * (math.log(2 * math.pi * deviance / n) + 1) if deviance > 0 else math.inf
@@ -83,6 +84,8 @@ class Fit(Result):
             "aic": plain * (2 * size - 2 * log_lik),
             "bic": plain * (math.log(n if model.method.has_intercept else model.y.sum()) * size - 2 * log_lik),
         }
+        if self.study.patients:
+            row["patients"] = self.study.patients.count(model.frame.rows)
         return pd.DataFrame([row])
 
     def predict(
@@ -141,14 +144,7 @@ class Fit(Result):
         study = self.study
         if not study.others:
             raise OptionError("This model was not fitted to imputations. Pass it the result of cs.mice().")
-        method = replace(study.method, imputations=0, strata=None if study.follow_up else study.method.strata)
-        plain = open_study(
-            study.formula.text,
-            study.scope.like(study.scope.source.original),
-            method,
-            study.outcome and study.outcome.event,
-        )
-        plain = replace(plain, layers=study.layers, method=replace(study.method, imputations=0))
+        plain = open_study(study.request, study.scope.like(study.scope.source.original))
         complete = Fit(plain, model := plain.model(), tuple(model_findings(model)))
         return model_table({"Complete cases": complete, "Imputed": self}, per=per)
 
@@ -164,7 +160,7 @@ class Fit(Result):
         method, frame = self.model.method, self.model.frame
         return (
             f"{sentence_case(method.measure.name)}s are from {method.describe()}. The model was {frame.formula.text}, "
-            f"on {frame.n:,} {'complete ' * (not method.imputations)}rows. {self.caveats()}{self.study.statement()}"
+            f"on {self.study.rows_in_words(self.model)}. {self.caveats()}{self.study.statement()}"
         ).strip()
 
     def effects(self, per: Per = None) -> EffectTable:
@@ -208,8 +204,8 @@ def glm(
     method: Estimator = "ml",
     ci: CI | None = None,
     robust: Robust | None = None,
-    cluster: str | None = None,
-    strata: str | None = None,
+    cluster: Cluster = None,
+    strata: Labels | None = None,
     conf_level: float = 0.95,
     categorical: Several = None,
     continuous: Several = None,
@@ -218,16 +214,18 @@ def glm(
 
     ``ci="profile"`` gives profile limits with likelihood-ratio p. ``method="firth"`` gives finite estimates under
     separation, with profile limits by default (Heinze and Schemper, Stat Med 2002;21:2409-2419). ``robust`` and
-    ``cluster`` give sandwich errors. ``strata`` names the matched sets of a conditional logistic model. A term that
-    is aliased or separated has no estimate, and a finding says why.
+    ``cluster`` give sandwich errors. By default they are clustered by the patient identifier if that repeats;
+    ``cluster=False`` takes the rows as independent. ``strata`` names the matched sets of a conditional logistic model.
+    The formula can say the same with ``+ cluster(id)`` and ``+ strata(set)``. A term that is aliased or separated has
+    no estimate, and a finding says why.
 
     >>> import cardiostat as cs
     >>> fit = cs.glm("cad ~ age + sex + cp + thalach + exang + oldpeak", cs.datasets.cleveland())
     >>> float(fit.tidy(exponentiate=True).set_index("term")["estimate"]["sexmale"].round(4))
     5.4354
     """
-    chosen = choose_method(family, link, method, ci, robust, cluster, strata, conf_level)
-    study = open_study(formula, Scope(data, categorical, continuous, special=True), chosen, event)
+    request = Request(formula, choose_method(family, link, method, ci, robust, conf_level), event, cluster, strata)
+    study = open_study(request, Scope(data, categorical, continuous, special=True))
     if study.follow_up:
         raise OptionError("Time to an event needs cs.coxph(), or cs.table2() for crude and adjusted hazard ratios.")
     model = study.model()

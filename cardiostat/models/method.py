@@ -7,7 +7,7 @@ from cardiostat.core.errors import OptionError, check_choice, check_fraction
 from cardiostat.core.numbers import level_percent
 from cardiostat.stats.families import Family
 
-FamilyName = Literal["binomial", "poisson", "quasipoisson", "gaussian"]
+FamilyName = Literal["binomial", "quasibinomial", "poisson", "quasipoisson", "gaussian"]
 Link = Literal["logit", "log", "identity", "probit", "cloglog"]
 Robust = bool | Literal["HC0", "HC1", "HC2", "HC3"]
 CI = Literal["wald", "profile"]
@@ -56,6 +56,7 @@ class Method:
     timed: bool = False  # Cox's model, whose strata are no matched sets
     design: str = ""
     imputations: int = 0
+    quasibinomial: bool = False
 
     @property
     def is_logistic(self) -> bool:
@@ -67,7 +68,7 @@ class Method:
 
     @property
     def estimates_dispersion(self) -> bool:
-        return self.family.name in ("gaussian", "quasipoisson")
+        return self.quasibinomial or self.family.name in ("gaussian", "quasipoisson")
 
     @property
     def _models_risk(self) -> bool:
@@ -78,6 +79,19 @@ class Method:
         if self.timed:
             return HR
         return MEASURES["binomial" if self._models_risk else self.family.name][self.family.link]
+
+    def with_groups(self, cluster: str | None, strata: str | None) -> "Method":
+        """With clusters for the errors, and with a Cox model's strata or else matched sets."""
+        if strata and not self.timed:
+            if self.family != Family() or self.quasibinomial:
+                raise OptionError("Strata belong to Cox models, and to logistic models of matched sets.")
+            if self.firth or self.robust or cluster:
+                raise OptionError('Choose one of method="firth", strata=, and robust errors.')
+        if cluster and self.firth:
+            raise OptionError('Choose one of method="firth", strata=, and robust errors.')
+        if cluster and self.robust not in (None, "HC0"):
+            raise OptionError("cluster= gives its own robust errors. Leave out robust=.")
+        return replace(self, cluster=cluster, strata=strata, robust="HC0" if cluster else self.robust)
 
     def for_outcome(self, binary: bool, has_offset: bool) -> "Method":
         """A risk is not Poisson or normal, so those families need robust errors for it."""
@@ -111,6 +125,8 @@ class Method:
     def model_name(self) -> str:
         if self.timed:
             return f"Cox regression ({self.ties.capitalize()}'s method for ties)"
+        if self.quasibinomial:
+            return f"a quasibinomial model with the {self.family.link} link"
         if self.is_logistic:
             return (
                 "Firth's penalised " if self.firth else "conditional " if self.strata else ""
@@ -149,24 +165,21 @@ def choose_method(
     method: str = "ml",
     ci: str | None = None,
     robust: Robust | None = None,
-    cluster: str | None = None,
-    strata: str | None = None,
     conf_level: float = 0.95,
 ) -> Method:
+    quasibinomial = family == "quasibinomial"
+    family = "binomial" if quasibinomial else family
     link = link or next(iter(MEASURES[family]))
     check_choice(f"For the {family} family, link", link, MEASURES[family])
     check_fraction("conf_level", conf_level)
     firth = method == "firth"
-    if (firth or strata) and link != "logit":
-        raise OptionError('method="firth" and strata= belong to logistic models, which give odds ratios.')
-    if (firth and strata) or ((firth or strata) and (robust or cluster)):
+    if firth and (link != "logit" or quasibinomial):
+        raise OptionError('method="firth" belongs to logistic models, which give odds ratios.')
+    if firth and robust:
         raise OptionError('Choose one of method="firth", strata=, and robust errors.')
-    if cluster and robust not in (None, True, "HC0"):
-        raise OptionError("cluster= gives its own robust errors. Leave out robust=.")
-    kind = "HC0" if cluster or robust is True else None if robust is None else robust or ""
-    chosen = Method(
-        Family(family, link), firth, ci == "profile" or (firth and ci is None), kind, cluster, strata, conf_level
-    )
+    kind = "HC0" if robust is True else None if robust is None else robust or ""
+    profile = ci == "profile" or (firth and ci is None)
+    chosen = Method(Family(family, link), firth, profile, kind, conf_level=conf_level, quasibinomial=quasibinomial)
     if chosen.profile and chosen.estimates_dispersion:
-        raise OptionError(f'The {family} family has t limits. Leave out ci="profile".')
+        raise OptionError('A family with an estimated dispersion has t limits. Leave out ci="profile".')
     return chosen

@@ -44,8 +44,27 @@ def _restricted(larger: Model, smaller: Model) -> tuple[Array, Array] | None:
     return np.array([rows @ own.fit.coefficients for own in larger.copies]), variances
 
 
-def compare(larger: Model, smaller: Model, check: bool = False) -> Estimate:
-    """By likelihood ratio where the likelihood holds; by F where a dispersion is estimated; else by Wald's test."""
+def denominator_df(model: Model) -> float:
+    """For an F test; infinite where χ² serves. A Cox model's limits are normal, but survey's regTermTest has an F."""
+    if model.sampling is None:
+        return model.df
+    residual_df = model.sampling.df + 1 - model.fit.rank
+    return residual_df if residual_df > 0 else math.nan
+
+
+def referred(name: str, statistic: float, df: int, residual_df: float) -> Estimate:
+    """A χ² statistic with its p-value; as an F if the ``residual_df`` are finite."""
+    if math.isinf(residual_df):
+        return Estimate(name, statistic=statistic, df=df, p_value=special.chdtrc(df, statistic))
+    f = statistic / df
+    return Estimate(name, statistic=f, df=df, p_value=special.fdtrc(df, residual_df, f), df_denominator=residual_df)
+
+
+def compare(larger: Model, smaller: Model, check: bool = False, fullest: Model | None = None) -> Estimate:
+    """By likelihood ratio where the likelihood holds; by F where a dispersion is estimated; else by Wald's test.
+
+    As in R, an F test takes its dispersion from the ``fullest`` model of the table that it stands in.
+    """
     method, fit, df = larger.method, larger.fit, larger.fit.rank - smaller.fit.rank
     name = "Wald test" if method.robust else "F test" if method.estimates_dispersion else "likelihood-ratio test"
     name = "penalised " * method.firth + "design-based " * bool(method.design) + name
@@ -64,21 +83,18 @@ def compare(larger: Model, smaller: Model, check: bool = False) -> Estimate:
         statistic = fit.peak.loss_within(np.linalg.qr(span)[0])
     else:
         statistic = max(smaller.fit.deviance - fit.deviance, 0.0)
-    spare = larger.df
-    if larger.sampling is not None:  # a Cox model's limits are normal, but survey's regTermTest is an F for it too
-        spare = left if (left := larger.sampling.df + 1 - fit.rank) > 0 else math.nan
-    if math.isinf(spare):
-        return Estimate(name, statistic=statistic, df=df, p_value=special.chdtrc(df, statistic))
-    dispersion = 1.0 if method.design else larger.pearson_dispersion
-    f = statistic / df / dispersion if dispersion > 0 else math.nan
-    return Estimate(name, statistic=f, df=df, p_value=special.fdtrc(df, spare, f), df_denominator=spare)
+    if method.robust or not method.estimates_dispersion:
+        return referred(name, statistic, df, denominator_df(larger))
+    fullest = fullest or larger
+    dispersion = fullest.pearson_dispersion
+    return referred(name, statistic / dispersion if dispersion > 0 else math.nan, df, fullest.df)
 
 
 def term_test(model: Model, term: Term) -> Estimate:
     """The term, in the model without any interaction that contains it: car's type II."""
     others = [other for other in model.terms if not set(term) <= set(other)]
     larger = model if len(others) + 1 == len(model.terms) else model.with_terms([*others, term])
-    return compare(larger, model.with_terms(others))
+    return compare(larger, model.with_terms(others), fullest=model)
 
 
 def curve_nodes(model: Model, name: str) -> list[Node]:

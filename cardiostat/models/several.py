@@ -148,7 +148,7 @@ def _of_terms(fit: Fit, sequential: bool) -> Anova:
         name = ":".join(node.text for node in term)
         if sequential:
             tests[name] = nested.compare(
-                model.with_terms(model.terms[: index + 1]), model.with_terms(model.terms[:index])
+                model.with_terms(model.terms[: index + 1]), model.with_terms(model.terms[:index]), fullest=model
             )
         else:
             tests[name] = nested.term_test(model, term)
@@ -184,7 +184,7 @@ def _of_models(fits: Sequence[Fit]) -> Anova:
     )
     tests = {
         f"{larger.frame.formula.text}, against {smaller.frame.formula.text}": nested.compare(
-            larger, smaller, check=True
+            larger, smaller, check=True, fullest=models[-1]
         )
         for smaller, larger in pairwise(models)
     }

@@ -9,34 +9,49 @@ import pandas as pd
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError, FormulaError, OptionError
 from cardiostat.core.finding import Finding
-from cardiostat.core.words import join, plural, quoted
-from cardiostat.data.column import Column
-from cardiostat.data.follow_up import FollowUp, is_follow_up, read_follow_up, split_strata
-from cardiostat.data.formula.evaluate import evaluate
+from cardiostat.core.words import plural, quoted
+from cardiostat.data.column import Column, continuous
+from cardiostat.data.follow_up import FollowUp, is_follow_up, read_follow_up
+from cardiostat.data.formula.evaluate import grouping_of
 from cardiostat.data.formula.syntax import Call, Name, Node, names_in
-from cardiostat.data.formula.terms import Formula, Term, read_formula
+from cardiostat.data.formula.terms import Formula, Term, named_in, read_formula
+from cardiostat.data.missing_codes import refuse_codes
 from cardiostat.data.model_frame import ModelFrame, model_frame
 from cardiostat.data.outcome import Outcome, as_outcome, read_response
-from cardiostat.data.scope import Scope
+from cardiostat.data.patients import Cluster, Clusters, clusters_of
+from cardiostat.data.scope import Labels, Scope
 from cardiostat.models.method import Method
 from cardiostat.models.model import Model, merged, relative_weights
 from cardiostat.models.pooled import Pooled
+from cardiostat.models.references import with_comparable_references
 from cardiostat.stats.cox import RiskSets
 from cardiostat.stats.families import Family
 from cardiostat.stats.sampling import Sampling
 
 
 @dataclass(frozen=True)
+class Request:
+    """What the user asked for, before the data have had their say."""
+
+    formula: str
+    method: Method
+    event: object = None
+    cluster: Cluster = None
+    strata: Labels | None = None
+
+
+@dataclass(frozen=True)
 class Study:
     """``outcome`` is None where the response is a count or a measurement."""
 
+    request: Request
     scope: Scope
     formula: Formula
     response: Column
     outcome: Outcome | None
     method: Method
     follow_up: FollowUp | None = None
-    layers: tuple[Node, ...] = ()  # a Cox model's strata
+    patients: Clusters | None = None  # where their identifier repeats, and makes the clusters
     others: tuple["Study", ...] = ()  # the further imputed copies
 
     @property
@@ -47,6 +62,17 @@ class Study:
         own = self.follow_up.statement() if self.follow_up else self.outcome.statement() if self.outcome else ""
         return f"{self.scope.source.methods()} {own}".strip() if self.others else own
 
+    def rows_in_words(self, model: Model) -> str:
+        rows = plural(model.frame.n, "row" if self.others else "complete row")
+        return f"{rows} from {plural(self.patients.count(model.frame.rows), 'patient')}" if self.patients else rows
+
+    def within(self, group: Node) -> "Study":
+        """With its own baseline hazards, or its own matched sets, in each level of ``group``."""
+        if not (self.method.timed or self.method.strata):
+            return self
+        earlier = [Name(self.method.strata)] if self.method.strata else []
+        return replace(self, method=replace(self.method, strata=grouping_of([*earlier, group], self.scope)))
+
     def _timed(
         self,
         follow_up: FollowUp,
@@ -55,17 +81,16 @@ class Study:
         among: Array | None,
         learnt: dict | None,
     ) -> Model:
-        layers = [self.scope.labels(x.text) if isinstance(x, Name) else evaluate(x, self.scope) for x in self.layers]
-        frame, groups = self._frame(terms, (*also, follow_up.time, *layers), among, learnt)
+        labels = [self.scope.labels(self.method.strata)] if self.method.strata else []
+        frame, groups = self._frame(terms, (*also, follow_up.time, *labels), among, learnt)
         y, sampling = follow_up.outcome.y[frame.rows] * 1.0, self._sampling(frame)
         if not y.any():
             raise DataError(f"None of the {frame.n:,} usable rows has the event, so there are no hazards to compare.")
-        keys = pd.DataFrame({index: column.values[frame.rows] for index, column in enumerate(layers)})
-        strata = keys.groupby(list(keys)).ngroup().to_numpy() if layers else None
+        strata = labels[0].values[frame.rows].astype(int) if labels else None
         sets = RiskSets(
             follow_up.time.values[frame.rows], y, strata, relative_weights(sampling), self.method.ties == "efron"
         )
-        return Model(frame, y, self.method, terms, groups, sets, sampling)
+        return Model(with_comparable_references(frame, y, self.method), y, self.method, terms, groups, sets, sampling)
 
     def _sampling(self, frame: ModelFrame) -> Sampling | None:
         return None if self.scope.sampling is None else self.scope.sampling.take(frame.rows)
@@ -76,6 +101,8 @@ class Study:
         name = self.method.cluster or (None if self.follow_up else self.method.strata)
         response = self.follow_up.status if self.follow_up else self.formula.response
         labels = (self.scope.labels(name),) if name else ()
+        if self.patients:  # a row with no identifier stays, as a patient of its own
+            labels = (continuous(self.patients.name, self.patients.numbers * 1.0),)
         frame = model_frame(
             replace(self.formula, terms=terms, response=response), self.scope, (*also, *labels), among, learnt
         )
@@ -117,10 +144,11 @@ class Study:
                 )
                 findings = (
                     *frame.findings,
-                    Finding("rows-dropped", (self.method.strata,), message),
+                    Finding("rows-dropped", (), message),
                     *model.frame.findings,
                 )
                 return replace(model, frame=replace(model.frame, findings=findings))
+        frame = with_comparable_references(frame, y, self.method)
         return Model(frame, y, self.method, chosen, groups, sampling=self._sampling(frame))
 
 
@@ -131,18 +159,18 @@ def _is_event(response: Column, method: Method, event: object) -> bool:
     return len(response.levels) == 2 and (numbers is None or response.variable.known_event() is not None)
 
 
-def _open_timed(parsed: Formula, scope: Scope, method: Method, event: object) -> Study:
-    if method.family != Family() or method.firth or method.robust not in (None, "", "HC0"):
+def _open_timed(request: Request, parsed: Formula, scope: Scope, method: Method) -> Study:
+    is_plain = method.family == Family() and not (method.firth or method.quasibinomial)
+    if not is_plain or method.robust not in (None, "", "HC0"):
         raise OptionError(
             "Surv() gives hazard ratios from a Cox model. Leave out measure=, family=, method= and HC1 to HC3."
         )
-    parsed, layers = split_strata(replace(parsed, intercept=True))
-    layers += [Name(scope.names.get(method.strata))] if method.strata else []
     if not parsed.terms:
         raise FormulaError(f"'{parsed.text}' has nothing to estimate. Add a term, or use survfit.")
-    follow_up = read_follow_up(parsed, scope, event)
-    method = replace(method, timed=True, strata=join(node.text for node in layers) or None).for_outcome(True, False)
-    return Study(scope, parsed, follow_up.outcome.column, follow_up.outcome, method, follow_up, tuple(layers))
+    parsed = replace(parsed, intercept=True)
+    follow_up = read_follow_up(parsed, scope, request.event)
+    outcome = follow_up.outcome
+    return Study(request, scope, parsed, outcome.column, outcome, method.for_outcome(True, False), follow_up)
 
 
 def _unknown_to_imputation(study: Study) -> list[Finding]:
@@ -176,11 +204,11 @@ def _unshaped_in_imputation(study: Study) -> list[Finding]:
     return [Finding("uncongenial", shaped, message)] if shaped else []
 
 
-def open_study(formula: str, scope: Scope, method: Method, event: object) -> Study:
-    study, others = _open(formula, scope, method, event), scope.others
+def open_study(request: Request, scope: Scope) -> Study:
+    study, others = _open(request, scope), scope.others
     design = scope.source.description if scope.sampling else ""
-    given, method = method, study.method.for_source(design, len(others) + bool(others))
-    copies = tuple(replace(_open(formula, own, given, event), method=method) for own in others)
+    method = study.method.for_source(design, len(others) + bool(others))
+    copies = tuple(replace(_open(request, copy), method=method) for copy in others)
     noted = replace(
         study.formula,
         findings=(*study.formula.findings, *_unknown_to_imputation(study), *_unshaped_in_imputation(study)),
@@ -188,24 +216,65 @@ def open_study(formula: str, scope: Scope, method: Method, event: object) -> Stu
     return replace(study, formula=noted, method=method, others=copies)
 
 
-def _open(formula: str, scope: Scope, method: Method, event: object) -> Study:
-    parsed = read_formula(formula, scope)
-    if name := method.cluster or method.strata:
-        # A dot must not take in the column that only groups the rows.
-        found = scope.names.get(name)
-        if found not in formula:
-            parsed = replace(
-                parsed, terms=tuple(term for term in parsed.terms if found not in (node.text for node in term))
-            )
-            parsed = replace(parsed, findings=tuple(f for f in parsed.findings if f.variables != (found,)))
-    if is_follow_up(parsed):
-        return _open_timed(parsed, scope, method, event)
+def _grouping(option: str, given: Labels | bool | None, parsed: Formula, scope: Scope) -> tuple[Formula, str | None]:
+    """Clusters or strata, from the option and from the formula's terms of that name; and the formula without them."""
+    parsed, nodes = parsed.split_off(option)
+    if not isinstance(given, bool | None):
+        nodes.append(Name(scope.grouping(given, option)))
+    if option == "cluster" and len(set(nodes)) > 1:
+        raise OptionError("Errors can be clustered in one way only. Name one column, once.")
+    # A dot must not take in a column that only groups the rows. A Cox model's strata have no estimate in any case.
+    grouping_only = {name for name in scope.columns_in(given) if name not in named_in(parsed, scope)}
+    if option == "strata" and is_follow_up(parsed):
+        grouping_only.update(scope.columns_in(given))
+    terms = tuple(term for term in parsed.terms if len(term) > 1 or term[0].text not in grouping_only)
+    findings = tuple(f for f in parsed.findings if not (f.variables and set(f.variables) <= grouping_only))
+    return replace(parsed, terms=terms, findings=findings), grouping_of(list(dict.fromkeys(nodes)), scope)
+
+
+def _repeated_patients(request: Request, parsed: Formula, scope: Scope, strata: str | None) -> Clusters | None:
+    """The patients to cluster by, unless the user, a design or the model itself has dealt with their repeats."""
+    method = request.method
+    if request.cluster is False or method.robust == "" or scope.sampling:
+        return None
+    patients = clusters_of(scope)
+    if patients is None or any(patients.name in names_in(node) for node in parsed.factors):
+        return None
+    if strata and not is_follow_up(parsed):
+        # Sets may be the patients themselves, or share controls. But one patient twice among others is counted twice.
+        pairs = pd.DataFrame({"set": scope.labels(strata).values, "patient": patients.numbers}).dropna()
+        if pairs.duplicated().any() and pairs.groupby("set")["patient"].nunique().max() > 1:
+            raise patients.refusal("a conditional model")
+        return None
+    if method.firth or method.profile or method.robust not in (None, "HC0"):
+        option = 'method="firth"' if method.firth else 'ci="profile"' if method.profile else f'robust="{method.robust}"'
+        raise patients.refusal(option, "the default method")
+    return patients
+
+
+def _open(request: Request, scope: Scope) -> Study:
+    parsed = read_formula(request.formula, scope)
+    parsed, cluster = _grouping("cluster", request.cluster, parsed, scope)
+    parsed, strata = _grouping("strata", request.strata, parsed, scope)
+    patients = None if cluster else _repeated_patients(request, parsed, scope, strata)
+    if patients:
+        cluster = patients.name
+        parsed = replace(parsed, findings=(*parsed.findings, patients.finding()))
+    method = replace(request.method, timed=is_follow_up(parsed)).with_groups(cluster, strata)
+    opened = _open_timed if method.timed else _open_untimed
+    return replace(opened(request, parsed, scope, method), patients=patients)
+
+
+def _open_untimed(request: Request, parsed: Formula, scope: Scope, method: Method) -> Study:
+    formula, event = request.formula, request.event
     if not parsed.terms and (not parsed.intercept or method.strata):
         raise FormulaError(f"'{formula}' has nothing to estimate. Add a term.")
     if method.strata and not parsed.intercept:
         raise OptionError("A conditional model has no intercept to remove. Leave out the - 1.")
     response = read_response(parsed, scope)
     outcome = as_outcome(response, event) if _is_event(response, method, event) else None
+    if not outcome and not response.variable.codes and response.is_factor:
+        refuse_codes(response)
     if not outcome and method.family.name != "gaussian":
         counts = response.numbers()[~response.missing()]
         if len(odd := counts[(counts < 0) | ((counts % 1 != 0) & (method.family.name == "poisson"))]):
@@ -220,4 +289,6 @@ def _open(formula: str, scope: Scope, method: Method, event: object) -> Study:
             f'If they are not, compare it with a level, as in {response.name} == "{response.levels[-1]}".'
         )
         parsed = replace(parsed, findings=(*parsed.findings, Finding("non-numeric", (response.name,), message)))
-    return Study(scope, parsed, response, outcome, method.for_outcome(outcome is not None, bool(parsed.offsets)))
+    return Study(
+        request, scope, parsed, response, outcome, method.for_outcome(outcome is not None, bool(parsed.offsets))
+    )

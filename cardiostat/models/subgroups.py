@@ -3,10 +3,12 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError, FormulaError, OptionError
-from cardiostat.core.finding import Finding
+from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.progress import progress
 from cardiostat.core.words import sentence_case
 from cardiostat.data.column import Column
@@ -15,8 +17,9 @@ from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.syntax import Node, names_in
 from cardiostat.data.formula.terms import read_terms
 from cardiostat.data.imputed import Imputed
-from cardiostat.data.scope import AnyData, Scope, Several
-from cardiostat.models import nested
+from cardiostat.data.patients import Cluster
+from cardiostat.data.scope import AnyData, Labels, Scope, Several
+from cardiostat.models import counterfactual, nested
 from cardiostat.models.effects import Counts, Effect, EffectRow, EffectTable
 from cardiostat.models.method import CI, Estimator, FamilyName, Robust
 from cardiostat.models.model import Model
@@ -51,15 +54,47 @@ def _row(model: Model, node: Node, units: dict[str, Unit], standardise: bool) ->
     return replace(row, effects={MODEL: replace(row.effects[MODEL], counts=counts_of(model))}, arms=arms)
 
 
-def _interaction(study: Study, exposure: Node, group: Node, standardise: bool) -> nested.Estimate:
-    if standardise:  # effect modification depends on the scale, so a difference is tested on its own
-        method = replace(
-            study.method, family=replace(study.method.family, name="gaussian", link="identity"), firth=False
-        )
-        study = replace(study, method=replace(method, robust=method.robust or "HC3"))
-    terms = [*study.formula.terms, (group,)]
-    model = study.model([*terms, (exposure, group)])
-    return nested.compare(model, model.with_terms(terms))
+def _differences_alike(model: Model, exposure: Node, group: Node, step: float) -> nested.Estimate:
+    """Wald's test that the standardised risk differences are the same in all subgroups."""
+    value = model.frame.values[exposure]
+    if value.is_factor:
+        designs = [counterfactual.design_at_level(model, exposure, level) for level in value.variable.levels]
+    else:
+        designs = [counterfactual.design_raised(model, exposure.text, step), model.matrix()]
+    subgroup = model.frame.values[group].values
+    found = [
+        counterfactual.difference_and_gradient(model, designs[0], designs[-1], subgroup == place)
+        for place in np.unique(subgroup)
+    ]
+    differences, gradients = map(np.array, zip(*found, strict=True))
+    gaps, gap_gradients = differences[1:] - differences[0], gradients[1:] - gradients[0]
+    covariance = gap_gradients @ model.covariance @ gap_gradients.T
+    if not len(gaps) or not np.isfinite(covariance).all() or np.linalg.matrix_rank(covariance) < len(gaps):
+        return nested.Estimate("Wald test")
+    statistic = float(gaps @ np.linalg.solve(covariance, gaps))
+    return nested.referred("Wald test", statistic, len(gaps), nested.denominator_df(model))
+
+
+def _interaction(study: Study, exposure: Node, group: Node, step: float | None) -> nested.Estimate:
+    """The test in the very models that are shown: every coefficient, and any baseline, differs by subgroup.
+
+    ``step`` is given for a risk difference.
+    """
+    covariates = study.formula.terms[1:]
+    crossed = [tuple(dict.fromkeys((*term, group))) for term in covariates]
+    common_effect = [(exposure,), *covariates, (group,), *crossed]
+    try:
+        model = study.within(group).model([*common_effect, (exposure, group)])
+        if step is None:
+            test = nested.compare(model, model.with_terms(common_effect))
+        else:
+            test = _differences_alike(model, exposure, group, step)
+    except DataError:
+        return nested.Estimate("test")
+    if model.sampling is not None and math.isnan(test.df_denominator) and model.sampling.df > 0:
+        # So many coefficients leave a design no residual degrees of freedom by R's count, so it has its own.
+        return nested.referred(test.method, test.statistic * test.df, int(test.df), model.sampling.df)
+    return test
 
 
 @checked
@@ -75,16 +110,16 @@ def subgroups(
     method: Estimator = "ml",
     ci: CI | None = None,
     robust: Robust | None = None,
-    cluster: str | None = None,
-    strata: str | None = None,
+    cluster: Cluster = None,
+    strata: Labels | None = None,
     conf_level: float = 0.95,
     categorical: Several = None,
     continuous: Several = None,
 ) -> EffectTable:
     """The effect of the formula's first term, adjusted for the others, in each level of the variables ``by``.
 
-    Each estimate is from a model of that subgroup alone. The p for interaction tests the product of exposure and
-    variable in one model of all rows (Wang and others, N Engl J Med 2007;357:2189-2194). ``by`` may hold
+    Each estimate is from a model of that subgroup alone. The p for interaction sets those models against one in which
+    the exposure alone has a common effect (Wang and others, N Engl J Med 2007;357:2189-2194). ``by`` may hold
     expressions such as ``"age >= 65"``. The other options are :func:`table2`'s.
 
     >>> import cardiostat as cs
@@ -96,6 +131,7 @@ def subgroups(
     study, shown = open_for_measure(formula, scope, measure, event, conf_level=conf_level, **options)
     (node, exposure), whole, standardise = _exposure(study), study.model(), shown != study.method.measure
     units, contrast = read_units(per, study.formula, scope), exposure.variable.running_title
+    step = 1.0
     if exposure.is_factor:
         reference = reference_level(exposure.variable)
         contrast += f", {next(level for level in exposure.levels if level != reference)} against {reference}"
@@ -104,9 +140,9 @@ def subgroups(
             raise FormulaError(
                 f"A standardised risk difference is for a step in a column itself. Make '{node.text}' a column first."
             )
-        step, contrast = step_of(exposure.take(whole.frame.rows), units.get(node.text, 1.0))
+        step, contrast = step_of(exposure.take(whole.frame.rows), units.get(node.text, 1.0), whole.frame)
         units = dict.fromkeys((node.text, *names_in(node)), step)
-    findings = [*scope.cohort.findings, *model_findings(whole)]
+    findings = model_findings(whole)
 
     def tally(members: Array) -> Counts:
         used = members & whole.frame.used()
@@ -136,7 +172,7 @@ def subgroups(
                 f"'{column.name}' does not make 2 to {MOST_SUBGROUPS} subgroups. Write a condition, "
                 'as in "age >= 65", or use cut().'
             )
-        test, counts = _interaction(study, node, group, standardise), tally(~column.missing())
+        test, counts = _interaction(study, node, group, step if standardise else None), tally(~column.missing())
         effect = Effect(
             counts, p_value=test.p_value, note=f"{sentence_case(test.method)} of the interaction, on the scale shown."
         )
@@ -171,10 +207,10 @@ def subgroups(
         caption,
         description.strip(),
         conf_level,
-        gathered(findings),
+        distinct((*scope.cohort.findings, *gathered(findings))),
         "Subgroup",
         "p for\ninteraction",
-        matched=bool(strata) and not study.follow_up,
+        matched=bool(study.method.strata) and not study.follow_up,
         more_topics=study.method.topics,
         weighted_risk=whole.weighted_risk,
     )

@@ -11,13 +11,14 @@ from cardiostat.core.progress import progress
 from cardiostat.core.words import join, quoted, sentence_case
 from cardiostat.data.formula.syntax import names_in
 from cardiostat.data.formula.terms import Term, read_terms
-from cardiostat.data.scope import AnyData, Scope, Several
+from cardiostat.data.patients import Cluster
+from cardiostat.data.scope import AnyData, Labels, Scope, Several
 from cardiostat.models.cox import with_hazard_check
 from cardiostat.models.effects import Effect, EffectRow, EffectTable
 from cardiostat.models.glm import Fit
 from cardiostat.models.method import CI, RD, Estimator, FamilyName, Measure, Robust, choose_method
 from cardiostat.models.model import Model
-from cardiostat.models.study import Study, open_study
+from cardiostat.models.study import Request, Study, open_study
 from cardiostat.models.term_rows import Per, RowMaker, conditional_note, read_units
 from cardiostat.models.validity import model_findings
 
@@ -32,29 +33,39 @@ _SUMMARIES = {
 }
 
 
-def gathered(findings: list[Finding]) -> tuple[Finding, ...]:
-    """Many small models would each repeat the same remark."""
+def gathered(findings: list[Finding], each_own_rows: bool = False) -> tuple[Finding, ...]:
+    """Many small models would each repeat the same remark. With ``each_own_rows``, no one count holds for all."""
     for code, message in _SUMMARIES.items():
-        if len(alike := distinct(f for f in findings if f.code == code)) > 1:
+        # A finding that names no variable, such as one on matched sets, is not about missing values.
+        alike = distinct(f for f in findings if f.code == code and (f.variables or code != "rows-dropped"))
+        if len(alike) > 1 or (alike and code == "rows-dropped" and each_own_rows):
             names = tuple(dict.fromkeys(name for finding in alike for name in finding.variables))
-            findings = [*(f for f in findings if f.code != code), Finding(code, names, message.format(quoted(names)))]
+            findings = [*(f for f in findings if f not in alike), Finding(code, names, message.format(quoted(names)))]
     return distinct(findings)
 
 
 def open_for_measure(
-    formula: str, scope: Scope, measure: str | None, event: object, **options: Any
+    formula: str,
+    scope: Scope,
+    measure: str | None,
+    event: object,
+    cluster: Cluster,
+    strata: Labels | None,
+    **options: Any,
 ) -> tuple[Study, Measure]:
-    if measure and options["family"] != "binomial":
+    if measure and options["family"] not in ("binomial", "quasibinomial"):
         raise OptionError("measure= is for a binary outcome. Leave out either it or family=.")
-    if measure == "RD" and (options["ci"] == "profile" or options["strata"]):
-        raise OptionError("A standardised risk difference has Wald limits, and needs an unmatched cohort.")
+    if measure == "RD" and options["ci"] == "profile":
+        raise OptionError('A standardised risk difference has Wald limits. Leave out ci="profile".')
     if measure == "RR":
         options |= {"family": "poisson", "robust": options["robust"] or True}
     elif measure == "RD":
         options["ci"] = "wald"
-    study = open_study(formula, scope, choose_method(**options), event)
+    study = open_study(Request(formula, choose_method(**options), event, cluster, strata), scope)
     if measure and study.follow_up:
         raise OptionError("Surv() gives hazard ratios. Leave out measure=.")
+    if measure == "RD" and study.method.strata:
+        raise OptionError("A standardised risk difference needs an unmatched cohort. Leave out the strata.")
     if measure == "RR" and (not study.outcome or study.formula.offsets):
         raise DataError(
             'Risk ratios need a binary outcome with its event, and no offset. For rates, pass family="poisson".'
@@ -105,12 +116,12 @@ def _columns(term: Term) -> set[str]:
     return {name for node in term for name in names_in(node)}
 
 
-def _explain(sets: dict[str, list[Term]], scope: Scope, joint: bool) -> str:
+def _explain(sets: dict[str, list[Term]], scope: Scope, joint: bool, unadjusted: str) -> str:
     if list(sets) == ["adjusted"]:
         others = "all other variables in the table" if joint else term_names(sets["adjusted"], scope)
-        return f"Adjusted estimates allow for {others}, and use the same rows as the crude ones. "
+        return f"Adjusted estimates allow for {others}, and use the same rows as the {unadjusted} ones. "
     parts = [
-        f"{title}: {f'adjusted for {term_names(terms, scope)}' if terms else 'crude'}. "
+        f"{title}: {f'adjusted for {term_names(terms, scope)}' if terms else unadjusted}. "
         for title, terms in sets.items()
     ]
     return "".join(parts) + "All use the same rows. " * bool(sets)
@@ -130,8 +141,8 @@ def table2(
     method: Estimator = "ml",
     ci: CI | None = None,
     robust: Robust | None = None,
-    cluster: str | None = None,
-    strata: str | None = None,
+    cluster: Cluster = None,
+    strata: Labels | None = None,
     conf_level: float = 0.95,
     categorical: Several = None,
     continuous: Several = None,
@@ -156,17 +167,22 @@ def table2(
     terms, units = study.formula.terms, read_units(per, study.formula, scope)
     joint = study.model() if adjust is None else None
     sets = {"adjusted": list(terms)} if joint else _adjustment_sets(adjust, scope)
-    explanation = _explain(sets, scope, joint is not None)
+    unadjusted = scope.source.unadjusted_title if scope.sampling else "crude"
+    explanation = _explain(sets, scope, joint is not None, unadjusted)
+    if study.patients and joint:
+        explanation += f"There were {study.rows_in_words(joint)}. "
     sets = sets if [] in sets.values() else {"crude": [], **sets}
     rows: dict[tuple[str, str | None], EffectRow] = {}
-    findings = [*scope.cohort.findings, *(_findings(study, joint) if joint else ())]
-    risk = math.nan
+    findings = _findings(study, joint) if joint else []
+    risk, row_counts, standardise = math.nan, set(), shown != study.method.measure
     for term in progress(terms, len(terms), "Table 2"):
-        own, name = [other for other in terms if set(other) <= set(term)], ":".join(node.text for node in term)
-        # The powers of one variable make one curve, and have no crude estimates apart.
-        own += [other for other in terms if len(other) == 1 and _columns(other) == _columns(term)]
+        name = ":".join(node.text for node in term)
+        alone = [other for other in terms if set(other) <= set(term)]
+        # A variable's powers make one curve. Adjustment keeps them together, and so does a standardised difference.
+        together = [*alone, *(other for other in terms if len(other) == 1 and _columns(other) == _columns(term))]
+        chosen = {title: [*together, *more] if more or standardise else alone for title, more in sets.items()}
         try:
-            fullest = joint or study.model([*own, *list(sets.values())[-1]])
+            fullest = joint or study.model(list(chosen.values())[-1])
         except DataError as error:
             if len(terms) == 1:
                 raise
@@ -175,33 +191,35 @@ def table2(
             rows[name, None] = EffectRow(name, None, name, dict.fromkeys(sets, empty))
             continue
         risk = fullest.weighted_risk
-        models = {title: fullest.with_terms([*own, *more]) for title, more in list(sets.items())[:-1]}
-        maker = RowMaker(models | {list(sets)[-1]: fullest}, units, shown != study.method.measure, trend)
+        row_counts.add(fullest.frame.n)
+        models = {title: fullest.with_terms(chosen[title]) for title in list(sets)[:-1]}
+        maker = RowMaker(models | {list(sets)[-1]: fullest}, units, standardise, trend)
         rows |= {(row.variable, row.level): row for row in maker.rows(term)}
         findings += [] if joint else _findings(study, fullest)
 
     shown_columns = {name for term in terms for name in _columns(term)}
     tied = [term for term in list(sets.values())[-1] if _columns(term) & shown_columns]
-    description = (
-        describe(study, shown) + explanation + conditional_note((*terms, *tied)) * (shown == study.method.measure)
-    )
-    plain = set(sets) <= {"crude", "adjusted"}
-    weighted = "weighted " * bool(study.method.design)
-    caption = f"{weighted}{shown.name}s for {study.subject}"
-    caption = sentence_case(
-        f"{join(sets)} {caption}".removeprefix("crude " * (bool(weighted) and len(sets) == 1))
-        if plain
-        else f"{caption}, under successive adjustment"
-    )
+    description = describe(study, shown) + explanation
+    if not standardise:
+        description += conditional_note((*terms, *tied), among_crude=list(sets) == ["crude"])
+    caption = f"{shown.name}s for {study.subject}"
+    if study.method.design:
+        caption = f"weighted {caption}"
+    if not set(sets) <= {"crude", "adjusted"}:
+        caption += ", under successive adjustment"
+    elif unadjusted == "crude" and (len(sets) > 1 or not study.method.design):
+        caption = f"{join(sets)} {caption}"
+    titles = {} if unadjusted == "crude" else {"crude": unadjusted, "adjusted": f"{unadjusted} and adjusted"}
     return EffectTable(
         tuple(rows.values()),
         tuple(sets),
         shown,
-        caption,
+        sentence_case(caption),
         (description + study.statement()).strip(),
         conf_level,
-        gathered(findings),
-        matched=bool(strata) and not study.follow_up,
+        distinct((*scope.cohort.findings, *gathered(findings, each_own_rows=len(row_counts) > 1))),
+        titles=titles,
+        matched=bool(study.method.strata) and not study.follow_up,
         more_topics=study.method.topics,
         weighted_risk=risk,
     )

@@ -18,12 +18,14 @@ from cardiostat.data.formula.syntax import Node, names_in
 from cardiostat.data.formula.terms import Formula, Term
 from cardiostat.data.formula.values import Curve
 from cardiostat.data.frames import Names
-from cardiostat.data.model_frame import Values
+from cardiostat.data.model_frame import ModelFrame, Values
 from cardiostat.data.scope import Scope
 from cardiostat.models import counterfactual, nested
 from cardiostat.models.effects import Counts, Effect, EffectRow
 from cardiostat.models.model import Estimates, Model
+from cardiostat.stats.summaries import Sample
 
+FAR = 3.0  # interquartile ranges
 SINGULAR = {f"{unit}s": unit for unit in ("year", "month", "week", "day", "hour", "minute", "point")}
 Unit = float | Literal["sd", "iqr", "auto"]
 Per = Unit | Mapping[str, Unit] | None
@@ -47,12 +49,28 @@ def read_units(per: Per, formula: Formula, scope: Scope) -> dict[str, Unit]:
     return {names.get(name): unit for name, unit in given.items()}
 
 
-def step_of(column: Column, unit: Unit) -> tuple[float, str]:
-    """How far a continuous variable moves for one reported effect, and the label that says so."""
-    variable, values = column.variable, column.values
-    if isinstance(unit, str):
-        spread = float(np.subtract(*np.quantile(values, [0.75, 0.25])) if unit == "iqr" else values.std(ddof=1))
-        step = 10.0 ** round(math.log10(spread)) if unit == "auto" and spread > 0 else spread
+def _usual_spread(sample: Sample) -> float:
+    """The SD with far outliers moved in to Tukey's outer fences, so that no typing slip can set a unit."""
+    first, third = sample.quantiles([0.25, 0.75])
+    if first == third:  # as where most values are 0
+        others = sample.where(sample.values != first)
+        if not len(others.values):
+            return 0.0
+        first, third = np.sort([first, others.median()])
+    fence = FAR * (third - first)
+    return Sample(np.clip(sample.values, first - fence, third + fence), sample.weights).sd()
+
+
+def step_of(column: Column, unit: Unit, frame: ModelFrame) -> tuple[float, str]:
+    """How far a continuous variable on the frame's rows moves for one reported effect, and the label that says so."""
+    variable, sample = column.variable, frame.sample(column.values)
+    if unit == "auto":
+        spread = _usual_spread(sample)
+        step = 10.0 ** round(math.log10(spread)) if spread > 0 else 0.0
+    elif unit == "iqr":
+        step = float(np.subtract(*sample.quantiles([0.75, 0.25])))
+    elif unit == "sd":
+        step = sample.sd()
     else:
         step = float(unit)
     if not 0 < step < math.inf and unit != "auto":
@@ -146,13 +164,10 @@ class RowMaker:
     def _shifted(self, name: str) -> list[EffectRow]:
         """The change in the cohort's mean risk if everyone's value rose by one step."""
         column = self._last.frame.column(name, "continuous")
-        step, label = step_of(column, self.units.get(name, 1.0))
+        step, label = step_of(column, self.units.get(name, 1.0), self._last.frame)
 
-        def difference(own: Model) -> Estimates:
-            raised = counterfactual.design_at(
-                own, name, own.frame.column(name, "continuous").values + step, everyone=True
-            )
-            return counterfactual.risk_difference(own, raised, own.matrix())
+        def difference(copy: Model) -> Estimates:
+            return counterfactual.risk_difference(copy, counterfactual.design_raised(copy, name, step), copy.matrix())
 
         def make(model: Model) -> Effect:
             return self._effect(model, model.combined(difference), 0, 1.0, counts_of(model))
@@ -164,7 +179,8 @@ class RowMaker:
         if len(names := set(names_in(node))) != 1:
             return []
         name, variable = names.pop(), self._last.frame.values[node].variable.name
-        quartiles = np.quantile(self._last.frame.column(name, "continuous").values, [0.75, 0.25])
+        frame = self._last.frame
+        quartiles = frame.sample(frame.column(name, "continuous").values).quantiles([0.75, 0.25])
 
         def make(model: Model) -> Effect:
             contrast = counterfactual.design_at(model, name, quartiles) @ [1, -1]
@@ -182,9 +198,12 @@ class RowMaker:
         if not (value.variable.ordered or (value.level_numbers() is not None and not value.variable.codes)):
             return []
 
+        numbers = None if value.variable.ordered else value.level_numbers()
+        scores = np.arange(len(value.levels)) if numbers is None else numbers.argsort().argsort()
+
         def make(model: Model) -> Effect:
             scored = model.with_terms(
-                model.terms, lambda frame: {node: continuous(value.name, frame.values[node].values * 1.0)}
+                model.terms, lambda frame: {node: continuous(value.name, scores[frame.values[node].values] * 1.0)}
             )
             p = scored.coefficients.p_value[scored.design.spans()[(node,)][0]]
             return Effect(counts_of(model), p_value=p, note="Test of the levels entered as scores 1, 2, 3 and so on.")
@@ -221,7 +240,7 @@ class RowMaker:
                 for row in self._shifted(own)
             ]
         steps = {
-            node: step_of(value, self.units.get(node.text, 1.0))
+            node: step_of(value, self.units.get(node.text, 1.0), last.frame)
             for node, value in values.items()
             if isinstance(value, Column) and not value.is_factor
         }
@@ -243,9 +262,14 @@ class RowMaker:
         return [EffectRow(name, None, label, tests, test=True), *below]
 
 
-def conditional_note(terms: tuple[Term, ...]) -> str:
-    """How to read coefficients that are no effects by themselves."""
+def conditional_note(terms: tuple[Term, ...], among_crude: bool = False) -> str:
+    """How to read coefficients that are no effects by themselves. Crude ones come from each term alone."""
+    note = ""
+    if any(len(term) > 1 for term in terms):
+        note += "A variable in an interaction is shown where its partners are at their reference level or at 0. "
     names = [name for term in set(terms) if len(term) == 1 for name in set(names_in(term[0]))]
-    partners = "A variable in an interaction is shown where its partners are at their reference level or at 0. "
-    shared = "Terms made from the same variable act together, so none alone is that variable's effect. "
-    return partners * any(len(term) > 1 for term in terms) + shared * (len(set(names)) < len(names))
+    if len(set(names)) < len(names) and among_crude:
+        note += "Terms made from the same variable were each fitted alone. "
+    elif len(set(names)) < len(names):
+        note += "Terms made from the same variable act together in a model, so none alone is that variable's effect. "
+    return note

@@ -100,11 +100,14 @@ def decision_plot(curves: Curves, treat_all: tuple[Array, Array], caption: str) 
 
 @styled
 def calibration_plot(
-    models: Mapping[str, tuple[Array, Array, Array]], caption: str, corrected: tuple[Array, Array] | None = None
+    models: Mapping[str, tuple[Array, Array, Array]], caption: str, apparent: tuple[Array, Array] | None = None
 ) -> Figure:
-    """For each model its smooth band, its groups of risk (mean, observed, limits) and its risks."""
+    """For each model its smooth band, its groups of risk (mean, observed, limits) and its risks.
+
+    With an ``apparent`` curve, the band is the one corrected for optimism.
+    """
     figure, each = panels(len(models), caption, height=2.3 if len(models) > 1 else 3.1)
-    top = min(1.0, 1.1 * max(max(band[:2].max(), groups[:2].max()) for band, groups, _ in models.values()))
+    top = min(1.0, 1.1 * max(max(np.nanmax(band[:2]), groups[:2].max()) for band, groups, _ in models.values()))
     for index, (axes, (title, (band, groups, risks))) in enumerate(zip(each, models.items(), strict=True)):
         axes.set(aspect="equal", xlabel="Predicted risk", ylabel="Observed share", xlim=(0, top), ylim=(0, top))
         axes.set_title(textwrap.fill(title, 34))
@@ -112,8 +115,8 @@ def calibration_plot(
         draw_band(axes, band, index)
         draw_density(axes, risks, (0, top))
         axes.plot(groups[0], groups[1], "o", color=colour(index), markersize=2.5, clip_on=False)
-        if corrected is not None:
-            axes.get_lines()[1].set_label("Apparent")
-            axes.plot(*corrected, **series_style(1), label="Corrected for optimism")
+        if apparent is not None:
+            axes.get_lines()[1].set_label("Corrected for optimism")
+            axes.plot(*apparent, **series_style(1), label="Apparent")
             axes.legend(loc="upper left")
     return figure

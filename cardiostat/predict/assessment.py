@@ -90,14 +90,14 @@ class Assessment(Result):
         row = {"n": len(y), "events": int(y.sum()), "event": self.task.outcome.event, "splits": splits}
         return pd.DataFrame([row | {"threshold": self.rule, "seed": self.task.seed}])
 
-    def limits_in_words(self) -> str:
+    def limits_in_words(self, pooled: bool = False) -> str:
         level = level_percent(self.conf_level)
         if len(self.tests.rows) == 1:
             return f"The {level} limits are DeLong's for the AUC, Wald's for calibration and Wilson's for shares."
-        return (
-            f"The AUC is the mean over held-out sets; other metrics pool them. The {level} limits allow for "
-            "overlapping training sets (Nadeau and Bengio)."
-        )
+        pooling = "The AUC is the mean over held-out sets; other metrics pool them."
+        if pooled:
+            pooling = "All metrics pool the held-out sets."
+        return f"{pooling} The {level} limits allow for overlapping training sets (Nadeau and Bengio)."
 
     def _notes(self) -> str:
         return (

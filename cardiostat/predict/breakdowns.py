@@ -104,7 +104,10 @@ def subgroups(result: Assessment, by: Several, metrics: Several) -> Illustrated:
         lines.append((model.title, None))
         for column, place, level in ((c, *pair) for c in columns for pair in enumerate(c.levels)):
             own, tests = among(model, result.tests, column.values == place)
-            found, (without, events) = measures(own, tests, names), tests.counts.astype(int)
+            found, (without, events) = measures(own, tests, {*names, "auc_pooled"}), tests.counts.astype(int)
+            # A fold holds only a few of a subgroup's patients, so its AUC compares them across the folds.
+            if "auc_pooled" in found:
+                found["auc"] = found["auc_pooled"]
             limits = {
                 x: interval(x, found[x], tests, result.conf_level) if x in found else (math.nan,) * 3 for x in names
             }
@@ -125,7 +128,7 @@ def subgroups(result: Assessment, by: Several, metrics: Several) -> Illustrated:
         pd.DataFrame(records, columns=[*COLUMNS, "variable", "level", "n", "events"]),
         {"n": len(task.y), "subgroups": sum(len(column.levels) for column in columns)},
         description,
-        RenderedTable(headers, tuple(rows), caption, (f"{description} {result.limits_in_words()}",)),
+        RenderedTable(headers, tuple(rows), caption, (f"{description} {result.limits_in_words(pooled=True)}",)),
         tuple(finding for column in columns for finding in complete_rows({column.name: column.missing()})[1]),
         ("fairness",),
         draw=partial(_forest, lines, METRICS[shown[0]], caption + ".", 0.5 if shown[0] == "auc" else 0.0),

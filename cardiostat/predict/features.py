@@ -37,6 +37,8 @@ class Features:
     by_name: dict[str, Feature]
     rows: int
     new: bool = False
+    is_raw = False
+    weights = None
 
     @classmethod
     def of(cls, columns: Mapping[str, Column], rows: int, new: bool = False) -> "Features":

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -38,6 +39,7 @@ INDICES = {
     "joint_intercept": ("Intercept beside the slope", -math.inf, math.inf),
 }
 VALUES_A_BATCH = 130_000
+CURVE_POINTS = 50
 TEST_WEIGHT = 1.25  # as in rms's limits
 Refit = Callable[[Sequence[Split]], Array]  # the log odds of all patients (splits × patients), from each split's model
 
@@ -95,6 +97,44 @@ def _side_spreads(values: Array) -> tuple[float, float]:
     return math.sqrt(below @ below / (len(below) - 1)), math.sqrt(above @ above / (len(above) - 1))
 
 
+def _batches(splits: Sequence[Split], rows: int, refit: Refit) -> list[Sequence[Split]]:
+    size = max(1, min(VALUES_A_BATCH // rows, 50 if isinstance(refit, RefitDesign) else 5))
+    return [splits[start : start + size] for start in range(0, len(splits), size)]
+
+
+def _sample_curves(refit: Refit, splits: Sequence[Split], y: Array, grid: Array) -> Array:
+    """Each refitted model's smooth calibration curve, in its sample and in the cohort (splits × 2 × grid)."""
+    curves = []
+    for split, risk in zip(splits, special.expit(refit(splits)), strict=True):
+        in_sample = calibration.lowess(risk[split.train], y[split.train], grid)
+        curves.append([in_sample, calibration.lowess(risk, y, grid)])
+    return np.array(curves)
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """What it takes to repeat a validation's fits."""
+
+    refit: Refit
+    splits: Sequence[Split]
+    workers: int | None
+
+    def calibration(self, risk: Array, y: Array, conf_level: float) -> pd.DataFrame:
+        """As ``rms::calibrate``: the smooth curve, less its mean optimism at each predicted risk."""
+        ordered, y = np.sort(risk), y.astype(float)
+        grid = np.linspace(ordered[4], ordered[-5], CURVE_POINTS)
+        tasks = [(self.refit, batch, y, grid) for batch in _batches(self.splits, len(y), self.refit)]
+        curves = np.concatenate(run_tasks(_sample_curves, tasks, "Bootstrapping the curve", self.workers))
+        training, test = curves[:, 0], curves[:, 1]
+        apparent = calibration.lowess(risk, y, grid)
+        corrected = apparent - pd.DataFrame(training - test).mean().to_numpy()
+        below, above = np.array([_side_spreads(point) for point in (training - TEST_WEIGHT * test).T]).T
+        z = critical(conf_level)
+        shares = {"apparent": apparent, "estimate": corrected}
+        shares |= {"conf_low": corrected - z * above, "conf_high": corrected + z * below}
+        return pd.DataFrame({"predicted": grid} | {name: np.clip(share, 0, 1) for name, share in shares.items()})
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Optimism(Result):
     """A model's indices, less what the bootstrap shows them to be overstated by; see :func:`validate`."""
@@ -108,6 +148,7 @@ class Optimism(Result):
     description: str
     conf_level: float
     findings: tuple[Finding, ...]
+    resampling: Resampling
     validated: object = field(default=None, kw_only=True, repr=False)  # the model, if validate() made this
 
     def estimate(self, metric: str = "auc") -> float:
@@ -145,17 +186,29 @@ class Optimism(Result):
         caption = f"Bootstrap validation of a model for {self.task.subject}"
         return RenderedTable((header("Metric", align="left"), *map(header, titles)), rows, caption, (self.methods(),))
 
-    def plot(self) -> "Figure":
-        """Calibration in the cohort itself, and the line that the corrected intercept and slope make of it."""
-        from cardiostat.plots.curves import calibration_plot
-        from cardiostat.predict.pictures import CALIBRATION_KEY, calibration_panel
+    @cached_property
+    def _curve(self) -> pd.DataFrame:
+        return self.resampling.calibration(special.expit(self.odds), self.task.y, self.conf_level)
 
-        panel = calibration_panel(special.expit(self.odds), self.task.y, np.ones(len(self.odds)))
-        risks = panel[0][0]
-        line = special.expit(
-            self.estimate("joint_intercept") + self.estimate("calibration_slope") * special.logit(risks)
+    def calibration(self) -> pd.DataFrame:
+        """The observed share at each ``predicted`` risk: ``apparent``, and corrected for optimism with its limits.
+
+        The smooth curve is drawn again in every bootstrap sample, as by ``rms::calibrate``.
+        """
+        return self._curve.copy()
+
+    def plot(self) -> "Figure":
+        """The smooth calibration curve, as it appears in the cohort itself and corrected for optimism."""
+        from cardiostat.plots.curves import calibration_plot
+
+        curve, risk = self._curve, special.expit(self.odds)
+        band = curve[["predicted", "estimate", "conf_low", "conf_high"]].to_numpy().T
+        caption = (
+            f"Calibration for {self.task.subject}. The curves are by lowess, with a {level_percent(self.conf_level)} "
+            "band for the corrected one. The dots are tenths of risk, and the grey bars show where the patients are."
         )
-        return calibration_plot({"": panel}, f"Calibration for {self.task.subject}. {CALIBRATION_KEY}", (risks, line))
+        panel = band, calibration.in_groups(risk, self.task.y), risk
+        return calibration_plot({"": panel}, caption, apparent=(band[0], curve["apparent"].to_numpy()))
 
 
 def _at_least_sampling(limits: Array, area: float, y: Array, conf_level: float) -> Array:
@@ -172,8 +225,7 @@ def correct(
     """The indices of the log odds with their corrections, and the mean AUC among patients left out of a sample."""
     y, batched = y.astype(float), isinstance(refit, RefitDesign)
     at_peak = isinstance(refit, RefitDesign) and refit.problem.offset is None and np.ptp(refit.problem.x[0]) == 0
-    size = max(1, min(VALUES_A_BATCH // len(y), 50 if batched else 5))
-    tasks = [(refit, splits[start : start + size], y, at_peak) for start in range(0, len(splits), size)]
+    tasks = [(refit, batch, y, at_peak) for batch in _batches(splits, len(y), refit)]
     if batched and workers is None and cluster() is None and len(y) * len(splits) < 20_000_000:
         done = in_threads(lambda task: _batch(*task), tasks)
     else:

@@ -34,6 +34,7 @@ METRICS = {
 }
 MOST_FOLDS = 10  # further splits reuse the same patients: they steady an estimate, but must not narrow its limits
 CERTAIN = 1e-5
+MOST_CERTAIN = 0.2  # a share of the patients
 LEAST_INFLATION = 1.5  # of the patients' own variance: a few folds can agree by luck
 UNBOUNDED = ("calibration_slope", "calibration_intercept")
 # What each of the true negatives, false positives, false negatives and true positives adds above and below the line.
@@ -114,7 +115,14 @@ class Measure:
         return Measure(self.estimate - other.estimate, self.pulls - other.pulls, min(self.size, other.size), deviations)
 
 
+def rests_on_separation(risk: Array) -> bool:
+    """For a separated model: are so many log odds infinite that calibration would tell where the solver stopped?"""
+    return bool((np.minimum(risk, 1 - risk) < CERTAIN).mean() > MOST_CERTAIN)
+
+
 def _calibration(risk: Array, y: Array, separated: bool) -> Iterator[tuple[str, Measure]]:
+    if separated and rests_on_separation(risk):
+        return
     # Under separation the most extreme risks are 0 or 1 in truth, and short of it only where the solver stopped.
     odds = calibration.log_odds(np.where(separated & (np.minimum(risk, 1 - risk) < CERTAIN), risk.round(), risk))
     line, shift = calibration.recalibrate(odds[None], y)

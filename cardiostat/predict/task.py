@@ -12,13 +12,14 @@ from cardiostat.core.finding import Finding
 from cardiostat.core.words import plural, quoted
 from cardiostat.data.cohort import Data
 from cardiostat.data.column import Column, complete_rows
-from cardiostat.data.formula.evaluate import evaluate_term
-from cardiostat.data.formula.syntax import Name, names_in, parse
-from cardiostat.data.formula.terms import Formula, read_formula
+from cardiostat.data.formula.evaluate import evaluate_term, grouping_of
+from cardiostat.data.formula.syntax import Name, names_in
+from cardiostat.data.formula.terms import Formula, named_in, read_formula
 from cardiostat.data.formula.values import defined
-from cardiostat.data.kinds import named_like_id
+from cardiostat.data.missing_codes import refuse_codes
 from cardiostat.data.model_frame import NewData, check_levels
 from cardiostat.data.outcome import Outcome, as_outcome, read_response
+from cardiostat.data.patients import FEWEST_PATIENTS, clusters_of
 from cardiostat.data.scope import Scope
 from cardiostat.data.variable import Variable
 from cardiostat.predict.coding import varies
@@ -28,14 +29,13 @@ from cardiostat.predict.resampling import Given, LeaveSiteOut, Plan, Resamples, 
 from cardiostat.predict.steps.base import Step
 from cardiostat.predict.steps.terms import asks_for_gaps, is_bare
 
-FEWEST_PATIENTS = 20  # under which a repeating identifier is more likely a site's
 MANY_COPIES = 0.05
 
 
 def read_predictors(text: str, scope: Scope, without: Iterable[str] = ()) -> Formula:
     """The formula, whose dot takes in none of ``without``."""
-    formula, hidden = read_formula(text, scope), set(without)
-    hidden -= {scope.names.find(name) for name in names_in(parse(text))}
+    formula, hidden = read_formula(text, scope).split_off("cluster")[0], set(without)
+    hidden -= named_in(formula, scope)
     terms = tuple(term for term in formula.terms if hidden.isdisjoint(node.text for node in term))
     if not terms or formula.offsets:
         raise FormulaError(f"A prediction model needs predictors and takes no offset, unlike '{text}'.")
@@ -48,6 +48,8 @@ def raw_features(formula: Formula, scope: Scope, rows: Array | slice) -> Feature
     for column in columns.values():
         if not column.is_factor:
             defined(column)
+    for node in formula.factors:  # a fault then names the cohort's row, not a fold's
+        evaluate_term(node, scope)
     taken = {name: column.take(rows).observed()[0] for name, column in columns.items()}
     return Features.of(taken, len(next(iter(taken.values())).values))
 
@@ -61,16 +63,10 @@ def new_features(data: Data, trained: dict[str, Variable], needed: Container[str
             continue
         column = source.column(name)
         check_levels(variable, column)
-        columns[name] = column.with_levels(variable.levels) if column.is_factor else Column(variable, defined(column))
+        columns[name] = (
+            column.with_levels(variable.levels) if column.is_factor else Column(variable, defined(refuse_codes(column)))
+        )
     return Features.of(columns, source.rows, new=True)
-
-
-def _identifier(scope: Scope) -> str | None:
-    """A patient identifier that repeats."""
-    names = [x for x in scope.names.all if scope.cohort.declared(x).kind == "identifier" or named_like_id(x)]
-    series = {name: scope.cohort.data[name] for name in names if scope.variable(name).kind == "identifier"}
-    repeating = {name: n for name, s in series.items() if FEWEST_PATIENTS <= (n := s.nunique()) < s.count()}
-    return max(repeating, key=repeating.__getitem__, default=None)
 
 
 def _copies(columns: Sequence[Column], rows: Array) -> Array | None:
@@ -159,9 +155,6 @@ class Task:
         if forced:  # its interactions come back with it
             terms = [t for t in formula.terms if t in terms or not is_bare(t)]
         formula = replace(formula, terms=(*terms, *([(Name(forced),)] if forced else [])))
-        for node in formula.factors:  # a fault then names the cohort's row, not a fold's
-            if not isinstance(node, Name):
-                evaluate_term(node, self.scope)
         features = raw_features(formula, self.scope, slice(None) if len(self.rows) == self.scope.rows else self.rows)
         if forced:
             features.by_name[forced] = replace(features.by_name[forced], forced=True)
@@ -190,9 +183,8 @@ class Task:
 
 def together(task: Task, predictors: Sequence[Column]) -> Task:
     """The task with groups where none were asked for, if a patient's rows could otherwise fall on both sides."""
-    if name := _identifier(task.scope):
-        values = task.scope.labels(name).values
-        groups = np.where(np.isnan(values), -1 - np.arange(len(values)), values)[task.rows].astype(int)
+    if patients := clusters_of(task.scope):
+        name, groups = patients.name, patients.numbers[task.rows]
         message = f"'{name}' repeats, so the rows of each {name} were kept on one side of every split."
         return replace(task, group=name, groups=groups, findings=(*task.findings, Finding("grouped", (name,), message)))
     if not predictors or (copies := _copies(predictors, task.rows)) is None:
@@ -234,6 +226,7 @@ def open_task(
     Copies are looked for in the predictors of the recipe and its ``rivals`` together.
     """
     group = resamples.group if isinstance(resamples, Plan) else None
+    group = group or grouping_of(read_formula(recipe.formula, scope).split_off("cluster")[1], scope)
     labels = [scope.labels(group)] if group else []
     formula = read_predictors(recipe.formula, scope, [column.name for column in labels])
     outcome = as_outcome(read_response(formula, scope), event)

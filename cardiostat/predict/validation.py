@@ -7,6 +7,7 @@ from numbers import Integral, Real
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
+from scipy import special
 
 from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
@@ -30,8 +31,8 @@ from cardiostat.predict.comparison import Entry, assess
 from cardiostat.predict.estimators import with_intercept
 from cardiostat.predict.features import Training
 from cardiostat.predict.learners import Learner, Model
-from cardiostat.predict.optimism import Optimism, Refit, RefitDesign, correct
-from cardiostat.predict.performance import HeldOut, Tests
+from cardiostat.predict.optimism import Optimism, Refit, RefitDesign, Resampling, correct
+from cardiostat.predict.performance import HeldOut, Tests, rests_on_separation
 from cardiostat.predict.predictor import Predictor
 from cardiostat.predict.resampling import Bootstraps, Plan, Resamples, Split, bootstraps, vfold
 from cardiostat.predict.steps.base import Step
@@ -46,6 +47,7 @@ RESAMPLES = 200
 FEWEST_EVENTS_A_COLUMN = 3  # under which the bootstrap leaves much of the optimism in
 FEWEST_EXTERNAL_EVENTS = 100
 DOUBTFUL_GAP = 0.05
+CALIBRATION_INDICES = ("calibration_slope", "calibration_intercept", "joint_intercept")
 
 
 def _log_odds(model: Trained, x: Array) -> Array:
@@ -104,6 +106,10 @@ def _refit(model: Fit | Predictor, task: Task) -> tuple[Array, Refit, str]:
     return _log_odds(model.trained, x), _RefitRecipe(workflow.steps, model.learner, task.training(workflow)), what
 
 
+def _is_separated(model: Fit | Predictor) -> bool:
+    return bool(model.model.fit.flat.size) if isinstance(model, Fit) else model.trained.fitted.flag == "separation"
+
+
 def _bootstrap(
     model: Fit | Predictor, task: Task, plan: Plan, splits: list[Split], conf_level: float, workers: int | None
 ) -> Optimism:
@@ -120,7 +126,11 @@ def _bootstrap(
         f"off the apparent performance. Each sample repeated the whole fit: {what}. Limits are those of rms, widened "
         "for the AUC."
     )
-    return Optimism(task, name, odds, frame.assign(model=name), unseen, description, conf_level, distinct(findings))
+    if _is_separated(model) and rests_on_separation(special.expit(odds)):
+        frame.loc[frame["metric"].isin(CALIBRATION_INDICES), "apparent":"rms_high"] = np.nan
+    resampling = Resampling(refit, splits, workers)
+    frame = frame.assign(model=name)
+    return Optimism(task, name, odds, frame, unseen, description, conf_level, distinct(findings), resampling)
 
 
 def outcome_among(model: Fit | Predictor, newdata: Data) -> Outcome:
@@ -190,7 +200,8 @@ def _external(model: Fit | Predictor, newdata: Data, rule: Rule | None, conf_lev
     if (patients := together(task, ())).groups is not None:
         message = f"'{patients.group}' repeats, so the limits take each {patients.group}'s rows as one cluster."
         findings.append(Finding("grouped", (str(patients.group),), message))
-    held = HeldOut(sentence_case(title), (score[kept],), (float(rule.threshold) if rule else threshold,), gives_risk)
+    threshold = float(rule.threshold) if rule else threshold
+    held = HeldOut(sentence_case(title), (score[kept],), (threshold,), gives_risk, _is_separated(model))
     places = None if patients.groups is None else np.unique(patients.groups, return_inverse=True)[1]
     return Assessment(
         task,

@@ -81,7 +81,7 @@ class Report:
 
         def reword(block: Block) -> Block:
             if isinstance(block, Table):
-                return replace(block, findings=tuple(replace(f, message=change(f.message)) for f in block.findings))
+                return block.reworded(change)
             return Bullets(tuple(map(change, block.items))) if isinstance(block, Bullets) else block
 
         return replace(self, blocks=tuple(map(reword, self.blocks)))

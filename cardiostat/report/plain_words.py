@@ -7,13 +7,19 @@ from cardiostat.core.numbers import Percent, with_interval
 from cardiostat.core.style import phrase
 from cardiostat.core.words import join, plural
 from cardiostat.data.outcome import Outcome
+from cardiostat.data.patients import Clusters
 from cardiostat.describe.ranking.result import Ranking
 from cardiostat.models.effects import EffectTable, effect_parts
 from cardiostat.predict.comparison import Comparison
 from cardiostat.tables.listing import Listing
 
 NAMED = 5
-TOO_GOOD = 0.98
+TOO_GOOD = 0.95
+_BENDS = {
+    "U-shaped": "more events at both low and high values",
+    "inverted U": "most events at middle values",
+    "curved": "risk follows a curve",
+}
 
 
 def _listed(phrases: Sequence[str], between: str, last: str) -> str:
@@ -22,11 +28,16 @@ def _listed(phrases: Sequence[str], between: str, last: str) -> str:
     return phrase(*(part for pair in zip(gaps, phrases, strict=False) for part in pair))
 
 
-def about_cohort(outcome: Outcome) -> str:
+def about_cohort(outcome: Outcome, patients: Clusters | None) -> str:
     counts = outcome.column.counts()
     share = phrase(Percent(100 * counts[1] / counts.sum()))
+    whole = plural(counts.sum(), "patient")
+    if patients:
+        whole = f"{plural(counts.sum(), 'row')} from {plural(patients.count(), 'patient')}"
+    if (outcome.y < 0).any():
+        whole += " with a known outcome"
     return phrase(
-        f"Of {plural(counts.sum(), 'patient')}, {counts[1]:,} (",
+        f"Of {whole}, {counts[1]:,} (",
         share,
         f"%) had the event: {outcome.name} = {outcome.event}.",
     )
@@ -41,6 +52,8 @@ def about_ranking(ranking: Ranking) -> str:
     def described(row: Any) -> str:
         if row.unsigned:
             return f"{row.label} (risk differs by level)"
+        if row.shape in _BENDS:
+            return f"{row.label} ({_BENDS[row.shape]})"
         return (
             f"{row.label} ({'more' if row.score > 0 else 'fewer'} "
             f"events{'' if isinstance(row.level, str) else ' when higher'})"
@@ -69,26 +82,39 @@ def about_effects(effects: EffectTable, hide_below: int) -> str:
     )
 
 
-def about_prediction(comparison: Comparison, differences: Listing) -> list[str]:
-    frame, titles = comparison.tidy(), {name: model.title.lower() for name, model in comparison.models.items()}
-    areas, slopes = (frame[frame["metric"] == metric] for metric in ("auc", "calibration_slope"))
-    each = (
-        phrase(*with_interval(row.estimate, row.conf_low, row.conf_high), " for ", titles[row.model])
-        for row in areas.itertuples()
-    )
+def _metric(comparison: Comparison, metric: str) -> list[tuple[str, float, float, float]]:
+    """For each model that has this metric: its title, the estimate and the limits."""
+    rows = comparison.tidy().query("metric == @metric").dropna(subset="estimate")
+    return [(comparison.models[r.model].title.lower(), r.estimate, r.conf_low, r.conf_high) for r in rows.itertuples()]
+
+
+def about_discrimination(comparison: Comparison, differences: Listing | None) -> str:
+    areas = _metric(comparison, "auc")
+    each = [phrase(*with_interval(area, low, high), " for ", title) for title, area, low, high in areas]
     text = "; one half is chance and 1 is perfect."
-    if areas["estimate"].max() > TOO_GOOD:
-        text += " So high a figure often means that a predictor restates the outcome, or was recorded after it."
-    gaps = differences.tidy().query("metric == 'auc' and p_value < 0.05")
-    clear = [f"{titles[row.model]} did {'better' if row.estimate > 0 else 'worse'}" for row in gaps.itertuples()]
-    text += f" Against logistic regression, {join(clear) or 'no other model differed clearly'}."
+    if max(area for _, area, _, _ in areas) > TOO_GOOD:
+        text += " So high a figure is rare: check that every predictor was known before the outcome."
+    if differences is not None:
+        gaps = differences.tidy().query("metric == 'auc' and p_value < 0.05")
+        clear = [
+            f"{comparison.models[row.model].title.lower()} did {'better' if row.estimate > 0 else 'worse'}"
+            for row in gaps.itertuples()
+        ]
+        text += f" Against logistic regression, {join(clear) or 'no other model differed clearly'}."
+    return phrase("In held-out patients, the AUC (95% CI) was ", _listed(each, ", ", " and "), text)
+
+
+def about_calibration(comparison: Comparison) -> str:
+    slopes = _metric(comparison, "calibration_slope")
     off = [
-        f"too {'extreme' if row.conf_high < 1 else 'cautious'} for {titles[row.model]}"
-        for row in slopes.itertuples()
-        if row.conf_high < 1 or row.conf_low > 1
+        f"too {'extreme' if high < 1 else 'cautious'} for {title}"
+        for title, _, low, high in slopes
+        if high < 1 or low > 1
     ]
-    calibration = f"Predicted risks were {join(off)}." if off else "No calibration slope differed clearly from 1."
-    return [
-        phrase("In held-out patients, the AUC (95% CI) was ", _listed(list(each), ", ", " and "), text),
-        calibration,
-    ]
+    sentences = [f"Predicted risks were {join(off)}."] if off else []
+    if slopes and not off:
+        sentences.append("No calibration slope differed clearly from 1.")
+    judged = [title for title, *_ in slopes]
+    if unknown := [title for title, *_ in _metric(comparison, "auc") if title not in judged]:
+        sentences.append(f"Calibration could not be judged for {join(unknown)}.")
+    return " ".join(sentences)

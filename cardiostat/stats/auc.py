@@ -80,12 +80,32 @@ def delong(scores: Array, event: Array, conf_level: float = 0.95) -> Estimate:
     return Estimate("AUC with DeLong limits", auc, low, high, test.statistic, p_value=test.p_value)
 
 
+def _standard_error(influence_values: Array, clusters: Array | None) -> float:
+    """With clusters, each one's influence values add up first (Obuchowski, Biometrics 1997;53:567-578)."""
+    return float(np.linalg.norm(influence_values if clusters is None else np.bincount(clusters, influence_values)))
+
+
+def delong_clustered(scores: Array, event: Array, clusters: Array, conf_level: float = 0.95) -> Estimate:
+    """The area with limits that allow for clusters, and Wald's test that it is one half."""
+    auc, influence_values = influence(scores, event)
+    error = _standard_error(influence_values, clusters)
+    half_width = critical(conf_level) * error
+    low, high = np.clip([auc - half_width, auc + half_width], 0, 1)
+    z = (auc - 0.5) / error if error else math.nan
+    return Estimate("AUC with clustered DeLong limits", auc, low, high, z, p_value=normal_p(z) if error else math.nan)
+
+
 def delong_paired(
-    first: Array, second: Array, event: Array, alternative: Alternative = "two.sided", conf_level: float = 0.95
+    first: Array,
+    second: Array,
+    event: Array,
+    alternative: Alternative = "two.sided",
+    conf_level: float = 0.95,
+    clusters: Array | None = None,
 ) -> Estimate:
     """The difference between the areas of two scores of the same patients."""
     (area_1, pulls_1), (area_2, pulls_2) = influence(first, event), influence(second, event)
-    gap, error = area_1 - area_2, float(np.linalg.norm(pulls_1 - pulls_2))
+    gap, error = area_1 - area_2, _standard_error(pulls_1 - pulls_2, clusters)
     z, reach = gap / error if error else math.nan if gap else 0.0, critical(conf_level, alternative=alternative) * error
     low, high = open_side(gap - reach, gap + reach, alternative)
     return Estimate("DeLong's test for paired ROC curves", gap, low, high, z, p_value=normal_p(z, alternative))

@@ -71,6 +71,19 @@ def smooth(risk: Array, y: Array, weights: Array) -> Array:
     return special.expit(np.vstack((grid, fitted, fitted - reach, fitted + reach)))
 
 
+def lowess(risk: Array, y: Array, at: Array) -> Array:
+    """The observed share at these risks by R's ``lowess(iter = 0)``, which rms draws; missing beyond the data."""
+    from statsmodels.nonparametric.smoothers_lowess import lowess as smooth_line
+
+    if not np.ptp(risk) > 1e-12:
+        return np.full(len(at), np.nan)
+    with np.errstate(all="ignore"):
+        risks, shares = smooth_line(y, risk, frac=2 / 3, it=0, delta=0.01 * np.ptp(risk)).T
+    # Refitted risks that should equal an end of the grid may miss it by rounding.
+    inside = (at > risks[0] - 1e-9) & (at < risks[-1] + 1e-9)
+    return np.where(inside, np.interp(at, risks, shares), np.nan)
+
+
 def net_benefit(risk: Array, y: Array, weights: Array, thresholds: Array) -> Array:
     """True positives less false positives at the odds of each threshold, a patient (Vickers and Elkin, 2006)."""
     passed = np.searchsorted(thresholds, risk, "right")

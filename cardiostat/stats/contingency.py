@@ -81,7 +81,7 @@ def mutual_information(counts: Array) -> float:
     return max(float(special.rel_entr(counts, expected(counts)).sum() / counts.sum()), 0.0)
 
 
-def _noncentrality(statistic: float, df: float, probability: float) -> float:
+def noncentrality(statistic: float, df: float, probability: float) -> float:
     if special.chdtr(df, statistic) <= probability:
         return 0.0
     step = math.sqrt(statistic) + 1
@@ -92,7 +92,7 @@ def cramers_v(counts: Array, alternative: Alternative = "greater", conf_level: f
     """Unadjusted, with limits from the noncentral chi-squared distribution."""
     test = pearson(counts)
     most, tail = counts.sum() * (min(counts.shape) - 1), tail_area(conf_level, alternative)
-    low = 0.0 if alternative == "less" else _noncentrality(test.statistic, test.df, 1 - tail)
-    high = most if alternative == "greater" else _noncentrality(test.statistic, test.df, tail)
+    low = 0.0 if alternative == "less" else noncentrality(test.statistic, test.df, 1 - tail)
+    high = most if alternative == "greater" else noncentrality(test.statistic, test.df, tail)
     v, low, high = (min(math.sqrt(value / most), 1.0) for value in (test.statistic, low, high))
     return Estimate("Cramér's V", v, low, high, test.statistic, test.df, test.p_value)

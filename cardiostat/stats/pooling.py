@@ -22,14 +22,21 @@ def rubin(estimates: Array, variances: Array, complete_df: float) -> tuple[Array
 
 
 def _denominator_df(increase: float, t: int, k: int, complete_df: float) -> float:
-    """Reiter's (Biometrika 2007;94:502-508); where that is not defined, Li's, capped at the complete data's."""
-    best, a = (complete_df + 1) / (complete_df + 3) * complete_df, increase * t / max(t - 2, 1)
-    near, far = best - 2 * (1 + a), best - 4 * (1 + a)
-    if t <= 4 or far <= 0:
-        return min(best, t * (1 + 1 / k) * (1 + 1 / max(increase, 1e-12)) ** 2 / 2)
-    terms = near / ((1 + a) ** 2 * far) + 8 * near / ((1 + a) * far**2) + 4 / ((1 + a) * far)
-    terms += 4 / (far * near) + 16 * near / far**3 + 8 / far**2
-    return 4 + 1 / (1 / far + a * a * terms / (t - 4))
+    """Reiter's (Biometrika 2007;94:502-508), as mice's ``D1``. Where that is not defined, Li's, capped."""
+    observed_df = (complete_df + 1) / (complete_df + 3) * complete_df
+    li = min(observed_df, t * (1 + 1 / k) * (1 + 1 / max(increase, 1e-12)) ** 2 / 2)
+    if t < 3 or increase < 1e-12:
+        return li
+    if t == 4:  # the limit of Reiter's formula, which five copies and one coefficient meet
+        return min(4.0, observed_df)
+    a = increase * t / (t - 2)
+    c1, c2 = observed_df - 2 * (1 + a), observed_df - 4 * (1 + a)
+    if c2 <= 0:
+        return li
+    terms = c1 / ((1 + a) ** 2 * c2) + 8 * c1 / ((1 + a) * c2**2) + 4 / ((1 + a) * c2)
+    terms += 4 / (c2 * c1) + 16 * c1 / c2**3 + 8 / c2**2
+    reiter = 4 + 1 / (1 / c2 + a * a * terms / (t - 4))
+    return reiter if 0 < reiter <= complete_df else li
 
 
 def pooled_wald(gaps: Array, covariances: Array, complete_df: float) -> Estimate:

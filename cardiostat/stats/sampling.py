@@ -1,6 +1,7 @@
 """Design-based variances and tests, as in R's survey (Lumley, Complex Surveys, 2010)."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from scipy import special
 
 from cardiostat.core.arrays import Array
 from cardiostat.stats import contingency
-from cardiostat.stats.estimate import Estimate
+from cardiostat.stats.estimate import Alternative, Estimate, critical, open_side, student_p
 
 
 @dataclass(frozen=True)
@@ -63,17 +64,53 @@ def midranks(values: Array, weights: Array) -> Array:
     return (np.cumsum(shares) - shares / 2)[place]
 
 
+def _wald_f(estimates: Array, covariance: Array, design: Sampling, name: str) -> Estimate:
+    df = len(estimates)
+    residual_df = design.df - df
+    if residual_df < 1 or np.linalg.matrix_rank(covariance) < df:
+        return Estimate(name)
+    f = float(estimates @ np.linalg.solve(covariance, estimates)) / df
+    return Estimate(name, statistic=f, df=df, df_denominator=residual_df, p_value=special.fdtrc(df, residual_df, f))
+
+
 def compare_means(values: Array, groups: Array, design: Sampling, name: str) -> Estimate:
     """Wald's F that groups 0, 1, … have one mean. For two it is the square of ``svyttest``'s t."""
     totals = np.bincount(groups, design.weights)
     means, df = np.bincount(groups, design.weights * values) / totals, len(totals) - 1
     own = design.weights * (values - means[groups]) / totals[groups]
     contrasts = np.column_stack((-np.ones(df), np.eye(df)))
-    covariance, gaps, spare = design.covariance(contrasts[:, groups] * own), contrasts @ means, design.df - df
-    if spare < 1 or np.linalg.matrix_rank(covariance) < df:
-        return Estimate(name)
-    f = float(gaps @ np.linalg.solve(covariance, gaps)) / df
-    return Estimate(name, statistic=f, df=df, df_denominator=spare, p_value=special.fdtrc(df, spare, f))
+    return _wald_f(contrasts @ means, design.covariance(contrasts[:, groups] * own), design, name)
+
+
+def mean_difference(
+    samples: Sequence[Array], design: Sampling, name: str, mu: float, alternative: Alternative, conf_level: float
+) -> Estimate:
+    """One mean, or the first less the second, as ``svyttest``. The design's rows are the samples end to end."""
+    estimate, influence = 0.0, []
+    weights = np.split(design.weights, [len(samples[0])])
+    for sign, values, sample_weights in zip((1, -1), samples, weights, strict=False):
+        mean = float(np.average(values, weights=sample_weights))
+        estimate += sign * mean
+        influence.append(sign * sample_weights * (values - mean) / sample_weights.sum())
+    error = math.sqrt(design.covariance(np.concatenate(influence)[None])[0, 0])
+    df = design.df - 1
+    if df < 1 or not error > 1e-12 * max(np.abs(values).max() for values in samples):
+        return Estimate(name, estimate)
+    half_width = critical(conf_level, df, alternative) * error
+    low, high = open_side(estimate - half_width, estimate + half_width, alternative)
+    t = (estimate - mu) / error
+    return Estimate(name, estimate, low, high, t, df, student_p(t, df, alternative))
+
+
+def slopes_test(y: Array, x: Array, design: Sampling, name: str) -> Estimate:
+    """Wald's F that ``y`` has no linear regression on ``x`` (terms × rows), as ``svyglm`` with ``regTermTest``."""
+    weights = design.weights
+    x = x - np.average(x, axis=1, weights=weights)[:, None]
+    y = y - np.average(y, weights=weights)
+    inverse = np.linalg.pinv((x * weights) @ x.T)
+    slopes = inverse @ (x @ (weights * y))
+    covariance = design.covariance(inverse @ x * weights * (y - slopes @ x))
+    return _wald_f(slopes, covariance, design, name)
 
 
 def rao_scott(levels: Array, groups: Array, design: Sampling) -> Estimate:

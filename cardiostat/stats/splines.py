@@ -3,6 +3,9 @@
 import numpy as np
 
 from cardiostat.core.arrays import Array
+from cardiostat.stats.summaries import Sample
+
+HEAP = 0.05  # the share of all values from which one value counts as a heap
 
 
 def learn_polynomials(x: Array, degree: int) -> tuple[Array, Array]:
@@ -36,13 +39,34 @@ def natural_spline(x: Array, knots: Array) -> Array:
     return spline(inside) + (x - inside)[:, None] * spline(ends, nu=1)[(x > ends[1]).astype(int)]
 
 
-def harrell_knots(x: Array, count: int) -> Array:
-    """Harrell's default quantiles; under 100 values, the outer knots are the fifth from each end."""
+def harrell_knots(x: Array, count: int, weights: Array | None = None) -> Array:
+    """The knots of Hmisc's ``rcspline.eval``: fixed quantiles, with its rules for small samples and for ties."""
+    distinct, ties = np.unique(x, return_counts=True)
+    if len(distinct) <= count + 2:
+        return distinct[1:-1]
     outer = 0.1 if count == 3 else 0.05 if count <= 6 else 0.025
-    knots = np.quantile(x, np.linspace(outer, 1 - outer, count))
-    if 10 <= len(x) < 100:
-        knots[[0, -1]] = np.sort(x)[[4, -5]]
-    return np.unique(knots)
+    sample = Sample(x, weights)
+
+    # A heap at an end, such as many zeros, gets a knot on the next value, and the rest share the other knots.
+    heaped = ties / len(x) >= HEAP
+    first = [distinct[1]] if heaped[0] and not heaped[1:-1].any() else []
+    last = [distinct[-2]] if heaped[-1] and not heaped[1:-1].any() else []
+    if first:
+        sample = sample.where(sample.values > first[0])
+    if last:
+        sample = sample.where(sample.values < last[0])
+    count -= len(first) + len(last)
+    if count == 1:
+        return np.array([*first, sample.median(), *last])
+
+    knots = sample.quantiles(np.linspace(0.5 if count == 2 else outer, 1 - outer, count))
+    if len(np.unique(knots)) < min(count, 3):
+        knots = sample.quantiles(np.linspace(outer, 1 - outer, 2 * count))
+    if 6 <= len(sample.values) < 100:
+        ordered = np.sort(sample.values)
+        knots[0] = knots[0] if first else ordered[4]
+        knots[count - 1] = knots[count - 1] if last else ordered[-5]
+    return np.unique([*first, *knots, *last])
 
 
 def restricted_cubic(x: Array, knots: Array) -> Array:

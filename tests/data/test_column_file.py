@@ -34,7 +34,15 @@ def stored(request, tmp_path):
     ],
 )
 def test_a_file_gives_what_its_rows_give_in_memory(stored, job):
-    pd.testing.assert_frame_equal(job(stored[1]).tidy(), job(stored[0]).tidy())
+    book = {"sbp": {"missing": [999]}}
+    streamed, whole = cs.scan_parquet(stored[1], codebook=book), cs.Cohort(stored[0], book)
+    pd.testing.assert_frame_equal(job(streamed).tidy(), job(whole).tidy())
+
+
+def test_a_path_is_read_by_column_and_its_codes_are_seen(stored):
+    assert cs.table1("~ age | ill", stored[1]).tidy().equals(cs.table1("~ age | ill", stored[0]).tidy())
+    with pytest.raises(cs.DataError, match="'sbp' is 999"):
+        cs.table1("~ sbp | ill", stored[1])
 
 
 def test_the_audit_checks_columns_and_says_what_it_left(stored):

@@ -142,6 +142,7 @@ def test_log_rank_compares_only_groups_that_share_a_stratum():
 def test_one_patient_gives_no_robust_limits(rng, lone, weighted):
     d = pd.DataFrame({"t": rng.exponential(size=200), "s": 1, "x": rng.normal(size=200), "w": rng.uniform(1, 3, 200)})
     d["g"] = np.where(d.index == d["t"].argsort()[100], lone, rng.choice(["b", "c"], 200))
+    d = cs.Cohort(d, {"g": {"reference": min(lone, "b")}})
     fit = cs.coxph("Surv(t, s) ~ x + g", cs.svydesign(d, weights="w") if weighted else d, robust=True)
     # The sandwich would give it an error near 0.15, where one event allows none under 1.
     assert fit.tidy()["std_error"].isna().tolist() == [False, lone == "a", True]

@@ -28,8 +28,9 @@ def test_extreme_risks_keep_their_order(rng):
     assert (odds > 40).sum() > 2
     one, other = (compare("y ~ .", data, resamples=split, event=event) for event in (1, 0))
     assert one.estimate("logistic") == pytest.approx(roc_auc_score(data["y"][45:], odds))
-    for metric, sign in (("auc", 1), ("calibration_slope", 1), ("calibration_intercept", -1)):
-        assert one.estimate("logistic", metric) == pytest.approx(sign * other.estimate("logistic", metric), rel=1e-2)
+    assert one.estimate("logistic") == pytest.approx(other.estimate("logistic"), rel=1e-2)
+    # The training rows are separated, so the size of these log odds tells only where the solver stopped.
+    assert one.tidy().set_index("metric")["estimate"][["calibration_slope", "calibration_intercept"]].isna().all()
 
 
 def test_a_certain_risk_is_never_less_extreme_than_another():

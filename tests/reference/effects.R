@@ -86,7 +86,7 @@ add("adjusted", "medium", f, list(measure = "RD", per = list(age = 10)), block(r
 
 each <- lapply(split(d, d$site), function(part) as.data.frame(ratios(wald(fitted_as("died ~ smoker + age", part)), 2)))
 add("subgroups", "medium", "died ~ smoker + age", list(by = "site"), c(as.list(do.call(rbind, each)), list(
-  p_interaction = anova(fitted_as("died ~ smoker + age + site", d), fitted_as("died ~ smoker * site + age", d), test = "LRT")[2, 5])))
+  p_interaction = anova(fitted_as("died ~ smoker + age * site", d), fitted_as("died ~ (smoker + age) * site", d), test = "LRT")[2, 5])))
 
 for (data in c("small", "medium")) {
   e <- cohorts[[data]]; counts <- table(e$smoker, e$died)

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.words import join
 from cardiostat.data import kinds
+from cardiostat.data.cleaning.dates import as_timestamps
 from cardiostat.data.cleaning.scope import CleaningScope, compute
 from cardiostat.data.cohort import Cohort
 from cardiostat.data.column import Column, factor
@@ -20,6 +22,7 @@ from cardiostat.data.flow import Derivation, Seen, Step
 from cardiostat.data.formula.syntax import names_in
 from cardiostat.data.formula.terms import read_expression
 from cardiostat.data.frames import Names
+from cardiostat.data.missing_codes import refuse_codes
 from cardiostat.data.scope import Scope
 from cardiostat.data.variable import ANALYSABLE, Variable, level_text
 
@@ -40,16 +43,18 @@ def _with_column(
     return cohort.changed(data, Step(description, derivation=derivation), [entry])
 
 
-def derive(cohort: Cohort, name: str, expression: str, learnt: dict[Any, Any] | None = None) -> Cohort:
+def derive(
+    cohort: Cohort, name: str, expression: str, learnt: dict[Any, Any] | None = None, weights: Array | None = None
+) -> Cohort:
     """``learnt`` keeps such things as ``mean(age)``, so that a new patient gets the cohort's."""
     learnt = {} if learnt is None else learnt
-    column, sources = (
-        compute(cohort, expression, learnt),
-        names_in(read_expression(expression, Names(cohort.data.columns))),
-    )
+    column = compute(CleaningScope(cohort, weights, is_raw=True), expression, learnt)
+    sources = names_in(read_expression(expression, Names(cohort.data.columns)))
     redo = partial(derive, name=name, expression=expression, learnt=learnt)
     entry, values = Variable(name, ordered=column.variable.ordered), decode(column)
-    if column.levels == ("False", "True"):
+    if column.variable.kind == "date":
+        values = as_timestamps(column.values)
+    elif column.levels == ("False", "True"):
         values = (
             pd.arrays.BooleanArray(column.values == 1, column.missing())
             if column.missing().any()
@@ -82,7 +87,7 @@ def cut(
     into: str | None,
 ) -> Cohort:
     scope = Scope(cohort)
-    column = scope.column(scope.names.get(name))
+    column = refuse_codes(scope.column(scope.names.get(name)))
     points = [
         p
         for p in (column.variable if breaks is None else Variable(name, cuts=tuple(np.ravel(breaks)))).cuts

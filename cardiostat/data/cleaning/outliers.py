@@ -8,6 +8,7 @@ from cardiostat.core.words import as_list, join, plural, quoted
 from cardiostat.data.cleaning.rows import without
 from cardiostat.data.cohort import Cohort
 from cardiostat.data.flow import Step
+from cardiostat.data.missing_codes import refuse_codes
 from cardiostat.data.scope import Scope, Several
 from cardiostat.stats.outliers import Box, check_rule, ellipsoid, rule_in_words, tukey_limits
 
@@ -53,6 +54,8 @@ def drop(cohort: Cohort, variables: Several, method: str, k: float, alpha: float
 
 def cap(cohort: Cohort, variables: Several, method: str, k: float, alpha: float) -> Cohort:
     names, x, capped, rule = _capped(cohort, variables, method, k, alpha)
+    for name in names:  # a capped code would pass for an amount
+        refuse_codes(Scope(cohort).column(name))
     moved, data, entries = np.abs(x - capped) > 0, cohort.data.copy(deep=False), []
     for name, values, count in zip(names, capped, moved.sum(axis=1), strict=True):
         if count:

@@ -5,7 +5,7 @@ import numpy as np
 from cardiostat.core.arrays import Array
 from cardiostat.core.finding import Finding
 from cardiostat.core.words import as_list, join, plural
-from cardiostat.data.cleaning.scope import compute
+from cardiostat.data.cleaning.scope import CleaningScope, compute
 from cardiostat.data.cohort import Cohort
 from cardiostat.data.flow import Step
 from cardiostat.data.formula.syntax import names_in
@@ -21,8 +21,8 @@ def without(
     return cohort.changed(cohort.data[~dropped], Step(reason, int(dropped.sum()), unknown), findings=findings)
 
 
-def exclude(cohort: Cohort, condition: str, reason: str | None, missing: str) -> Cohort:
-    met, reason = truth(compute(cohort, condition)), reason or condition
+def exclude(cohort: Cohort, condition: str, reason: str | None, missing: str, weights: Array | None = None) -> Cohort:
+    met, reason = truth(compute(CleaningScope(cohort, weights), condition)), reason or condition
     unknown = np.isnan(met)
     if not unknown.any():
         return without(cohort, met == 1, reason)

@@ -5,18 +5,24 @@ from typing import Any
 
 import pandas as pd
 
+from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError
+from cardiostat.data.cleaning.dates import is_date, with_dates
 from cardiostat.data.cohort import Cohort
 from cardiostat.data.column import Column, factor
 from cardiostat.data.encode import distinct_texts
 from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.terms import read_expression
 from cardiostat.data.scope import Scope
-from cardiostat.data.variable import ANALYSABLE
+from cardiostat.data.variable import ANALYSABLE, Kind
 
 
 class CleaningScope(Scope):
     """Dates count in days; identifiers and text are categories with any number of levels."""
+
+    def __init__(self, cohort: Cohort, weights: Array | None = None, is_raw: bool = False) -> None:
+        super().__init__(cohort)
+        self.weights, self.is_raw = weights, is_raw
 
     def column(self, name: str, kind: str | None = None) -> Column:
         variable, series = self.variable(name), self.cohort.data[name]
@@ -35,6 +41,9 @@ class CleaningScope(Scope):
         return Column(replace(variable, unit="days"), days.to_numpy(float))
 
 
-def compute(cohort: Cohort, expression: str, learnt: dict[Any, Any] | None = None) -> Column:
-    scope = CleaningScope(cohort)
-    return evaluate(read_expression(expression, scope.names), scope, learnt)
+def compute(scope: CleaningScope, expression: str, learnt: dict[Any, Any] | None = None) -> Column:
+    """A result that is a date has that kind."""
+    node = with_dates(read_expression(expression, scope.names), scope)
+    kind: Kind = "date" if is_date(node, scope) else "continuous"
+    column = evaluate(node, scope, learnt)
+    return column if column.is_factor else Column(replace(column.variable, kind=kind), column.values)

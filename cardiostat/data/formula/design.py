@@ -62,7 +62,9 @@ class DesignColumn:
 
 def _is_indicator(node: Node, variable: Variable) -> bool:
     """A bare 0/1 column, which R takes as a number."""
-    return isinstance(node, Name) and variable.levels == ("0", "1") and reference_level(variable) == "0"
+    if not isinstance(node, Name) or variable.is_category:
+        return False
+    return variable.levels == ("0", "1") and reference_level(variable) == "0"
 
 
 def reference_level(variable: Variable) -> str:
@@ -79,7 +81,9 @@ def _pieces(node: Node, value: Column | Curve, every_level: bool) -> list[Piece]
         return [Piece(node, variable, index=index) for index in range(value.values.shape[1])]
     if not value.is_factor:
         return [Piece(node, variable)]
-    reference = None if every_level and not _is_indicator(node, variable) else reference_level(variable)
+    if every_level and not _is_indicator(node, variable):
+        return [Piece(node, variable, level) for level in variable.reference_first()]
+    reference = reference_level(variable)
     return [Piece(node, variable, level) for level in variable.levels if level != reference]
 
 

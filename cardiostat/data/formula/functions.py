@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import partial, reduce
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,11 +16,14 @@ from cardiostat.data import column as columns
 from cardiostat.data.column import Column, continuous
 from cardiostat.data.encode import as_factor, encode
 from cardiostat.data.formula.operators import OPERATORS, Function, calculate
-from cardiostat.data.formula.values import Curve, Site, Value, defined, logical, number_list, numbers, observed, truth
+from cardiostat.data.formula.syntax import Call
+from cardiostat.data.formula.values import Curve, Site, Value, defined, logical, number_list, numbers, truth
 from cardiostat.data.variable import Variable, level_text
 from cardiostat.stats import splines
+from cardiostat.stats.summaries import Sample
 
 MAX_CURVE_COLUMNS = 30
+AS_CATEGORY = ("factor", "as.factor", "ordered", "relevel")
 
 
 def _column(site: Site, value: Value) -> Column:
@@ -44,9 +47,10 @@ def _labelled(site: Site, column: Column, labels: Value | None) -> Column:
         return column
     if len(_texts(labels)) != len(column.levels):
         raise FormulaError(f"'{site.text}' has {len(_texts(labels))} labels for the levels {quoted(column.levels)}.")
-    return Column(
-        replace(column.variable, levels=tuple(_texts(labels)), codes=(), reference=None, event=None), column.values
-    )
+    new = dict(zip(column.levels, _texts(labels), strict=True))
+    reference = None if column.variable.reference is None else new[column.variable.reference]
+    entry = replace(column.variable, levels=tuple(new.values()), codes=(), reference=reference, event=None)
+    return Column(entry, column.values)
 
 
 def _factor(
@@ -56,6 +60,7 @@ def _factor(
     if levels is not None:
         place = column.variable.positions()
         column = column.with_levels([column.levels[place[text]] if text in place else text for text in _texts(levels)])
+        column = Column(replace(column.variable, reference=column.levels[0]), column.values)
     column = Column(replace(column.variable, ordered=ordered or column.variable.ordered), column.values)
     return _labelled(site, column, labels)
 
@@ -63,16 +68,34 @@ def _factor(
 def _relevel(site: Site, x: Value, ref: Value) -> Column:
     column = _factor(site, x)
     first = site.remember(lambda: column.variable.level(ref))
-    column = column.with_levels([first, *(level for level in column.levels if level != first)])
-    return Column(
-        replace(column.variable.updated(kind=column.variable.kind), reference=first, ordered=False), column.values
-    )
+    has_order = len(column.levels) > 2 and (column.variable.ordered or column.level_numbers() is not None)
+    if not has_order:  # levels that have an order keep it, for a trend
+        column = column.with_levels([first, *(level for level in column.levels if level != first)])
+    entry = column.variable.updated(kind=column.variable.kind, reference=first)
+    return Column(replace(entry, ordered=entry.ordered and has_order), column.values)
 
 
 def _as_number(site: Site, x: Value) -> Column:
     column = _column(site, x)
     entry = column.variable.updated(kind="continuous", levels=(), reference=None, event=None)
     return Column(entry, column.numbers())
+
+
+def _as_numeric(site: Site, x: Value) -> Column:
+    """Of a factor that the formula itself made, the places of its levels, as in R."""
+    (argument,) = site.key.arguments
+    if not (isinstance(argument, Call) and argument.function in (*AS_CATEGORY, "cut")):
+        return _as_number(site, x)
+    column = _column(site, x)
+    if not column.is_factor:
+        return column
+    # R's factor() drops the levels that have no rows, unless they are listed.
+    lists_levels = argument.function == "cut" or len(argument.arguments) > 1 or "levels" in dict(argument.keywords)
+    keeps_all = lists_levels and argument.function != "relevel"
+    levels = site.remember(lambda: (column if keeps_all else column.observed()[0]).variable.reference_first())
+    if unseen := [level for level in column.observed()[0].levels if level not in levels]:
+        raise DataError(f"'{site.text}' has no number for {quoted(unseen)}, which the model has not seen.")
+    return continuous(site.text, column.with_levels(levels).per_level(np.arange(len(levels)) + 1.0))
 
 
 def _as_is(site: Site, x: Value) -> Value:
@@ -88,7 +111,7 @@ def _cut(
     values = defined(_column(site, x))
 
     def equal_widths() -> Array:
-        low, high = observed(x).min(), observed(x).max()
+        low, high = site.sample(x).quantiles([0, 1])
         edges = np.linspace(low, high, _whole(site, breaks, 2, 1000) + 1)
         edges[[0, -1]] += np.array([-1, 1]) * (high - low) / 1000
         return edges
@@ -109,18 +132,20 @@ def _cut(
         end = 0 if right else len(names) - 1
         places[values == edges[0 if right else -1]] = end
         names[end] = f"[{names[end][1:-1]}]"
+    if labels is False:
+        return continuous(site.text, np.where(places < 0, np.nan, places + 1.0))
     bands = columns.factor(site.text, places, names, ordered=True)
     return _labelled(
         site, Column(replace(bands.variable, label=_column(site, x).variable.title_with_unit), bands.values), labels
     )
 
 
-def _scale(site: Site, x: Value, center: bool = True, scale: bool = True) -> Column:
+def _scale(site: Site, x: Value, center: bool | float = True, scale: bool | float = True) -> Column:
     def learn() -> tuple[float, float]:
-        values = observed(x)
-        middle = values.mean() * center if isinstance(center, bool) else center
-        spread = np.sqrt(((values - middle) ** 2).sum() / max(len(values) - 1, 1)) if scale is True else scale
-        return middle, spread or 1.0
+        sample = site.sample(x)
+        middle = sample.mean() if center is True else float(center)
+        spread = sample.root_mean_square(middle) if scale is True else float(scale)
+        return middle, spread if spread > 0 else 1.0
 
     middle, spread = site.remember(learn)
     return continuous(site.text, (defined(_column(site, x)) - middle) / spread)
@@ -140,9 +165,10 @@ def _poly(site: Site, x: Value, degree: Value = 1.0, raw: bool = False) -> Curve
         return _curve(site, x, values[:, None] ** np.arange(1, order + 1))
 
     def learn() -> tuple[Array, Array]:
-        if len(np.unique(observed(x))) <= order:
+        known = site.sample(x).values
+        if len(np.unique(known)) <= order:
             raise _too_few_values(site)
-        return splines.learn_polynomials(observed(x), order)
+        return splines.learn_polynomials(known, order)
 
     return _curve(site, x, splines.polynomials(values, *site.remember(learn)))
 
@@ -151,13 +177,15 @@ def _ns(
     site: Site, x: Value, df: Value = 1.0, knots: Value | None = None, boundary_knots: Value | None = None
 ) -> Curve:
     def learn() -> Array:
-        values = observed(x)
-        low, high = (values.min(), values.max()) if boundary_knots is None else np.sort(number_list(boundary_knots))
+        sample = site.sample(x)
+        low, high = (
+            (sample.minimum(), sample.maximum()) if boundary_knots is None else np.sort(number_list(boundary_knots))
+        )
         if knots is not None:
             inner = np.sort(number_list(knots))
         else:
-            inside = values[(values >= low) & (values <= high)]
-            inner = np.quantile(inside, np.linspace(0, 1, _whole(site, df, 1) + 1)[1:-1])
+            inside = sample.where((sample.values >= low) & (sample.values <= high))
+            inner = inside.quantiles(np.linspace(0, 1, _whole(site, df, 1) + 1)[1:-1])
             # As R does, move a knot that falls on a boundary an eighth of the way to the next knot.
             for end in (low, high):
                 if (inner == end).any() and len(others := inner[inner != end]):
@@ -171,8 +199,11 @@ def _ns(
 
 def _rcs(site: Site, x: Value, parms: Value = 5.0) -> Curve:
     def learn() -> Array:
-        given = isinstance(parms, tuple)
-        knots = np.unique(number_list(parms)) if given else splines.harrell_knots(observed(x), _whole(site, parms, 3))
+        if isinstance(parms, tuple):
+            knots = np.unique(number_list(parms))
+        else:
+            sample = site.sample(x)
+            knots = splines.harrell_knots(sample.values, _whole(site, parms, 3), sample.weights)
         if len(knots) < 3:
             raise _too_few_values(site)
         return knots
@@ -203,12 +234,15 @@ def _is_na(site: Site, x: Value) -> Value:
     return logical(site.text, _column(site, x).missing(), np.array(False))
 
 
-def _summary(function: Callable[[Array], Any]) -> Function:
-    return lambda site, x, na_rm=True: site.remember(lambda: float(function(observed(x))))
+def _summary(function: Callable[[Sample], float]) -> Function:
+    def summarise(site: Site, x: Value, *, na_rm: bool = True) -> Value:
+        return site.remember(lambda: function(site.sample(x)))
+
+    return summarise
 
 
 def _quantile(site: Site, x: Value, probs: Value = (0.0, 0.25, 0.5, 0.75, 1.0), na_rm: bool = True) -> Value:
-    points = site.remember(lambda: tuple(np.quantile(observed(x), number_list(probs)).tolist()))
+    points = site.remember(lambda: tuple(site.sample(x).quantiles(number_list(probs)).tolist()))
     return points if isinstance(probs, tuple) else points[0]
 
 
@@ -219,7 +253,21 @@ def _parallel(strict: np.ufunc, lenient: np.ufunc, site: Site, *values: Value, n
 
 
 def _elsewhere(site: Site, *arguments: Value, **options: Value) -> Value:
-    raise FormulaError(f"'{site.text}' belongs in coxph, table2, survfit, survdiff or incidence_rate.")
+    if site.key.function == "Surv":
+        raise FormulaError(f"'{site.text}' belongs in coxph, table2, survfit, survdiff or incidence_rate.")
+    raise FormulaError(f"'{site.text}' has no place here. Add it with + to the terms of a regression model.")
+
+
+def _as_date(site: Site, x: Value) -> Value:
+    """Days since 1970, as dates are counted."""
+    if isinstance(x, Column) and x.variable.kind == "date":
+        return x
+    if not isinstance(x, str):
+        raise FormulaError(f"'{site.text}' needs a date in quotes, or a column of dates.")
+    try:
+        return (datetime.fromisoformat(x) - datetime(1970, 1, 1)) / timedelta(days=1)
+    except (TypeError, ValueError) as error:
+        raise FormulaError(f"'{x}' is no date. Write it as year-month-day, such as 2024-03-01.") from error
 
 
 def _of_one(function: Callable[[Array], Array]) -> Function:
@@ -228,7 +276,7 @@ def _of_one(function: Callable[[Array], Array]) -> Function:
 
 FUNCTIONS: dict[str, Function] = {
     "I": _as_is,
-    "as.numeric": _as_number,
+    "as.numeric": _as_numeric,
     "offset": _as_number,
     "factor": _factor,
     "as.factor": _factor,
@@ -244,6 +292,8 @@ FUNCTIONS: dict[str, Function] = {
     "c": lambda site, *items: tuple(x for item in items for x in (item if isinstance(item, tuple) else (item,))),
     "Surv": _elsewhere,
     "strata": _elsewhere,
+    "cluster": _elsewhere,
+    "as.Date": _as_date,
     "Pair": lambda site, x, y: (x, y),
     "log": lambda site, x, base=np.e: calculate(lambda v, b: np.log(v) / np.log(b), site, x, base),
     "round": lambda site, x, digits=0.0: calculate(lambda v: np.round(v, int(digits)), site, x),
@@ -251,8 +301,11 @@ FUNCTIONS: dict[str, Function] = {
     "pmax": partial(_parallel, np.maximum, np.fmax),
     "ceiling": _of_one(np.ceil),
     **{name: _of_one(getattr(np, name)) for name in ("log2", "log10", "log1p", "exp", "sqrt", "abs", "floor")},
-    **{name: _summary(getattr(np, name)) for name in ("mean", "median", "min", "max")},
-    "sd": _summary(partial(np.std, ddof=1)),
+    "mean": _summary(Sample.mean),
+    "median": _summary(Sample.median),
+    "min": _summary(Sample.minimum),
+    "max": _summary(Sample.maximum),
+    "sd": _summary(Sample.sd),
     "quantile": _quantile,
 }
 

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable
-from datetime import datetime, timedelta
 from functools import partial, reduce
 from typing import Any
 
@@ -27,13 +26,7 @@ def calculate(function: Callable[..., Any], site: Site, *inputs: Value) -> Value
     return continuous(site.text, np.where(missing, np.nan, np.where(undefined, np.inf, result)))
 
 
-def _day(value: Value, other: Value) -> Value:
-    """A quoted date beside a column of dates, as days since 1970."""
-    if isinstance(value, str) and isinstance(other, Column) and other.variable.kind == "date":
-        try:
-            return (datetime.fromisoformat(value) - datetime(1970, 1, 1)) / timedelta(days=1)
-        except (TypeError, ValueError) as error:
-            raise FormulaError(f"'{value}' is no date. Write it as year-month-day, such as 2024-03-01.") from error
+def _beside(value: Value, other: Value) -> Value:
     if isinstance(value, str) and isinstance(other, Column):
         raise FormulaError(f"'{other.name}' holds numbers, so it cannot be compared with the text '{value}'.")
     return value
@@ -62,7 +55,7 @@ def _comparable(left: Value, right: Value, by_order: bool) -> tuple[Array, Array
     if not (isinstance(left, Column) and left.is_factor):
         if isinstance(right, Column) and right.is_factor:
             return _comparable(right, left, by_order)[::-1]
-        return defined(_day(left, right)), defined(_day(right, left))
+        return defined(_beside(left, right)), defined(_beside(right, left))
     if isinstance(right, Column):
         return _two_factors(left, right, by_order) if right.is_factor else (defined(left), defined(right))
     if isinstance(right, bool) and left.variable.is_yes_no:

@@ -53,11 +53,15 @@ def quote(name: str) -> str:
     return name if plain else f"`{name}`"
 
 
+def children(call: Call) -> tuple[Node, ...]:
+    return (*call.arguments, *(value for _, value in call.keywords))
+
+
 def names_in(node: Node) -> Iterator[str]:
     if isinstance(node, Name):
         yield node.text
     elif isinstance(node, Call):
-        for child in (*node.arguments, *(value for _, value in node.keywords)):
+        for child in children(node):
             yield from names_in(child)
 
 

@@ -35,6 +35,19 @@ class Formula:
         """Every expression that a term is made of, once."""
         return list(dict.fromkeys(node for term in self.terms for node in term))
 
+    def split_off(self, function: str) -> tuple["Formula", list[Node]]:
+        """The formula without its ``strata(...)`` or ``cluster(...)`` terms, and what stood in them."""
+        calls = [node for node in self.factors if isinstance(node, Call) and node.function == function]
+        if any(len(term) > 1 and set(term) & set(calls) for term in self.terms):
+            raise FormulaError(f"{function}() cannot be part of an interaction. Add it with +.")
+        if odd := [call for call in calls if call.keywords or not call.arguments]:
+            raise FormulaError(f"'{odd[0].text}' is not understood. {function}() takes columns, and no options.")
+        inside = [node for call in calls for node in call.arguments]
+        # A dot would take in the same column again, as a term with no estimate.
+        in_dot = inside if "." in names_in(parse(self.text)) or function == "strata" else []
+        terms = [term for term in self.terms if term[0] not in calls and (len(term) > 1 or term[0] not in in_dot)]
+        return replace(self, terms=tuple(terms)), inside
+
     def single_terms(self, function: str) -> list[Node]:
         """The terms, for a function that takes variables one at a time."""
         if joint := [term for term in self.terms if len(term) > 1] + [(node,) for node in self.offsets]:
@@ -60,6 +73,8 @@ def _backtick_hint(source: object, names: Names) -> Iterator[None]:
 
 def _resolved(node: Node, names: Names) -> Node:
     """The tree with each name spelt as its column is, and each function known to be allowed."""
+    if isinstance(node, Name) and node.text in ("T", "F") and names.find(node.text) is None:
+        return Constant(node.text == "T", node.text)
     if isinstance(node, Name):
         return node if node == DOT else Name(names.get(node.text))
     if isinstance(node, Constant):
@@ -85,6 +100,12 @@ def as_term(text: str, names: Names) -> str:
         names.get(text)
     tree = read_expression(text, names)
     return f"I({text})" if isinstance(tree, Call) and tree.function in (*COMPARISONS, "&", "|") else text
+
+
+def named_in(formula: Formula, scope: Scope) -> set[str]:
+    """The columns that a formula spells out, as against those that its dot stands for."""
+    found = map(scope.names.find, names_in(parse(formula.text)))
+    return {name for name in found if name is not None}
 
 
 def read_terms(listed: Several, scope: Scope) -> list[Term]:

@@ -11,6 +11,7 @@ from cardiostat.core.errors import DataError, FormulaError
 from cardiostat.core.words import plural
 from cardiostat.data.column import Column, factor
 from cardiostat.data.variable import Variable
+from cardiostat.stats.summaries import Sample
 
 T = TypeVar("T")
 
@@ -40,6 +41,14 @@ class Site:
     text: str
     learnt: dict[Any, Any]
     key: Any
+    weights: Array | None = None  # each row's, under a design
+
+    def sample(self, value: "Value") -> Sample:
+        """The known values, from which something is to be learnt."""
+        values = np.atleast_1d(defined(value))
+        if not (known := ~np.isnan(values)).any():
+            raise DataError(f"'{getattr(value, 'name', value)}' has no values. Leave it out.")
+        return Sample(values, self.weights if isinstance(value, Column) else None).where(known)
 
     def remember(self, learn: Callable[[], T]) -> T:
         if self.key not in self.learnt:
@@ -65,13 +74,6 @@ def defined(value: Value) -> Array:
             f"'{value.name}' is infinite or undefined in {plural(infinite.sum(), 'row')}, first in row "
             f"{infinite.argmax() + 1}. Correct or exclude those rows, or use a function that is defined there."
         )
-    return values
-
-
-def observed(value: Value) -> Array:
-    values = np.atleast_1d(defined(value))
-    if not len(values := values[~np.isnan(values)]):
-        raise DataError(f"'{getattr(value, 'name', value)}' has no values. Leave it out.")
     return values
 
 

@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from typing import Literal
 
 from cardiostat.core.arguments import checked
-from cardiostat.core.errors import FileError, OptionError, check_choice, check_count, suggest
+from cardiostat.core.errors import FileError, OptionError, check_count, suggest
 from cardiostat.core.files import PathLike
 from cardiostat.core.words import as_list
 from cardiostat.data.codebook import Codebook, Entries

@@ -79,7 +79,7 @@ def read_cells(series: pd.Series, entry: Variable, notation: Notation, na: tuple
         spelling = {text: text for text in amounts} | dict(zip(numeric, plain, strict=True))
     elif kind in ("binary", "categorical"):
         merged, findings = _one_spelling(name, counts)
-        levels = sorted(set(merged.values()), key=kinds.sort_key)
+        levels = kinds.in_order(set(merged.values()))
         place = {level: index for index, level in enumerate(levels)}
         lookup: Array = np.array([*(place.get(merged.get(text, ""), -1) for text in texts), -1], code_type(len(levels)))
         return pd.Categorical.from_codes(lookup.take(places), levels, validate=False), replace(

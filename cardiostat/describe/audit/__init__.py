@@ -78,13 +78,22 @@ def _inspect(column: Column) -> tuple[dict[str, Any], list[Finding]]:
             )
         else:
             findings += values.check_numbers(column, ordered)
-    if row["distinct"] < 2:
-        state = "has the same value in every row" if row["distinct"] else "has no values"
-        findings.append(Finding("constant", (name,), f"'{name}' {state}, so it can explain nothing. Leave it out."))
     return row, findings
 
 
+def _check_constant(table: pd.DataFrame) -> Iterator[Finding]:
+    """An export may hold hundreds of unused fields, so they are told of together."""
+    for distinct_values, state in ((0, "no values"), (1, "the same value in every row")):
+        names = tuple(table["variable"][table["distinct"] == distinct_values])
+        if len(names) == 1:
+            yield Finding("constant", names, f"'{names[0]}' has {state}, so it can explain nothing. Leave it out.")
+        elif names:
+            message = f"{len(names):,} columns have {state}, so they can explain nothing: {quoted(names)}."
+            yield Finding("constant", names, f"{message} Leave them out.")
+
+
 def _check_missing(table: pd.DataFrame, n: int, outcome: Outcome | None) -> Iterator[Finding]:
+    table = table[table["distinct"] > 0]  # no model takes an empty column, a date or free text
     much = table[table["missing"] > MUCH_MISSING * n].sort_values("missing", ascending=False, kind="stable")
     if len(much):
         shares = join(
@@ -142,7 +151,7 @@ def audit(
     records, usable, findings = [], [], []
     masks: dict[str, Array] = {}
     scores: list[Score] = []
-    complete = np.ones(scope.rows, bool)
+    complete = np.ones(scope.rows, bool) if outcome is None else outcome.y >= 0
     for name in progress(names, len(names), "Auditing"):
         variable = scope.variable(name)
         column = scope.column(name) if variable.kind in ANALYSABLE else None
@@ -150,9 +159,12 @@ def audit(
         row, own = _inspect(column) if column else ({}, [])
         records.append(_missingness(variable, missing, outcome) | row)
         findings += [*(f for f in variable.findings if f.code not in _NOT_REPEATED), *own]
-        masks |= {name: missing} if scope.in_memory else {}
+        if scope.in_memory and column and row["distinct"]:
+            masks[name] = missing
+        if column and row["distinct"]:
+            complete &= ~missing
         if column and row["distinct"] > 1 and not np.isinf(column.values).any():
-            column, complete = column.observed()[0], complete & ~missing
+            column = column.observed()[0]
             scores += against_outcome.areas([column], outcome) if outcome else []
             usable.append(column if scope.in_memory else column.emptied())
     table, pairs = pd.DataFrame(records, columns=COLUMNS), []
@@ -162,7 +174,7 @@ def audit(
     else:
         message = "Read a column at a time, the file was not checked for duplicates, redundant pairs or joint outliers."
         findings.append(Finding("not-checked", (), message))
-    findings += _check_missing(table, scope.rows, outcome)
+    findings += [*_check_constant(table), *_check_missing(table, scope.rows, outcome)]
     whole: dict[str, Any] = {"n": scope.rows, "complete": int(complete.sum())}
     if outcome:
         fewer, parameters = int(outcome.column.counts().min()), sum(max(len(c.levels) - 1, 1) for c in usable)

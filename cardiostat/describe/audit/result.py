@@ -1,6 +1,8 @@
 """An audit as numbers, as a table and as a map of what is missing."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +22,8 @@ from cardiostat.tables.rendered import RenderedTable
 if TYPE_CHECKING:
     from cardiostat.plots.figure import Figure
 
-MOST_PATTERNS, MOST_MAPPED = 20, 60
+MOST_PATTERNS, MOST_MAPPED, MOST_EMPTY_ROWS = 20, 60, 5
+_ABOUT_EACH = ("constant", "outliers", "zero-as-missing", "code-as-missing", "similar-levels", "non-numeric")
 
 
 @dataclass(frozen=True, repr=False)
@@ -83,11 +86,18 @@ class Audit(Result):
             cells += [cell(Count(row.outliers), guard=Tally((row.outliers,)))]
         else:
             cells += [cell(plural(row.distinct, "level")) if row.distinct > 0 else Cell(), Cell()]
-        flagged = ", ".join(dict.fromkeys(f.code for f in self.findings if f.variables == (row.variable,)))
-        return Row((*cells, *[cell(flagged)] * self._any_flagged()), key=(row.variable,))
+        if self._flags:
+            cells.append(cell(", ".join(self._flags.get(row.variable, ()))))
+        return Row(tuple(cells), key=(row.variable,))
 
-    def _any_flagged(self) -> bool:
-        return any(len(finding.variables) == 1 for finding in self.findings)
+    @cached_property
+    def _flags(self) -> dict[str, dict[str, None]]:
+        """For each variable, the codes of the findings that are about it alone."""
+        flags: dict[str, dict[str, None]] = defaultdict(dict)
+        for finding in self.findings:
+            for name in finding.variables if len(finding.variables) == 1 or finding.code in _ABOUT_EACH else ():
+                flags[name][finding.code] = None
+        return dict(flags)
 
     def _table(self) -> Table:
         gaps = bool(self.variables["missing"].any())
@@ -100,21 +110,31 @@ class Audit(Result):
             *([header(title, spanner="Missing") for title in ("Overall", *groups)] if groups else [header("Missing")]),
             header("Values"),
             header("Outliers", note="More than 1.5 IQR beyond the quartiles, as some sound values always are."),
-            *[header("Findings", align="left")] * self._any_flagged(),
+            *[header("Findings", align="left")] * bool(self._flags),
         )
-        note = f"{self.whole['n'] - self.whole['complete']:,} of {plural(self.whole['n'], 'row')} are incomplete."
+        is_empty = self.variables["n"] == 0
+        needed = "the outcome and every predictor" if self.outcome else "every variable"
+        note = f"{self.whole['complete']:,} of {plural(self.whole['n'], 'row')} have {needed}"
+        note += ", empty columns apart." if is_empty.any() else "."
         if self.outcome:
             ratio = phrase(Number(self.whole["events_per_parameter"], 1))
             note += f" {self.outcome.statement()} A model of all predictors would have {ratio} events a coefficient."
         note += " No check found a problem." * (not self.findings)
-        rows = tuple(self._row(row, gaps) for row in self.variables.itertuples())
+        listed = self.variables
+        if is_empty.sum() > MOST_EMPTY_ROWS and not is_empty.all():
+            listed = listed[~is_empty]
+            note += f" The {is_empty.sum():,} empty columns are not listed."
+        rows = tuple(self._row(row, gaps) for row in listed.itertuples())
         return RenderedTable(headers, rows, "Audit of the data", (note,))
 
     def plot(self) -> "Figure":
         """A map of the commonest patterns of missing values."""
         from cardiostat.plots.matrices import pattern_plot
 
-        variables = self.variables.sort_values("missing", ascending=False, kind="stable")
+        mapped = self.variables[self.variables["distinct"] > 0]  # the columns that the patterns are of
+        if mapped.empty:
+            raise OptionError("No variable has values that an analysis could use, so there is nothing to map.")
+        variables = mapped.sort_values("missing", ascending=False, kind="stable")
         variables = variables.head(min(MOST_MAPPED, max(15, int((variables["missing"] > 0).sum()))))
         shown = self.patterns().head(MOST_PATTERNS).reindex(columns=variables["variable"], fill_value=False)
         labels = [

@@ -12,6 +12,8 @@ from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import round_half_up
 from cardiostat.core.words import join, plural
 from cardiostat.data.column import Column
+from cardiostat.data.kinds import named_like_other_unit
+from cardiostat.data.patients import repeating_identifier
 from cardiostat.data.scope import Scope
 from cardiostat.describe.ranking.scores import amounts, is_nominal
 from cardiostat.stats import contingency
@@ -65,14 +67,17 @@ def check_duplicates(scope: Scope) -> Iterator[Finding]:
             "If they are the same patient, use drop_duplicates()."
         )
         yield Finding("duplicate-rows", (), message)
+    patient = repeating_identifier(scope)
     for name in identifiers:
         again = (data[name].duplicated() & data[name].notna()).to_numpy()
-        if again.any() and (name in personal or 10 * data[name].nunique() > data[name].count()):
-            message = (
-                f"'{name}' repeats in {plural(again.sum(), 'row')} ({_where(again)}). "
-                "Tests and models take rows to be independent, so keep one a patient."
-            )
-            yield Finding("duplicate-ids", (name,), message)
+        if name == patient:
+            consequence = "Tests and models allow for that, by clustering. If it is a slip, keep one row a patient."
+        elif again.any() and name in personal and not named_like_other_unit(name):
+            consequence = "Tests and models take these rows as independent. If they are one patient's, keep one."
+        else:
+            continue
+        message = f"'{name}' repeats in {plural(again.sum(), 'row')} ({_where(again)}). {consequence}"
+        yield Finding("duplicate-ids", (name,), message)
 
 
 def correlated_pairs(columns: list[Column], limit: float) -> list[tuple[str, str, float]]:

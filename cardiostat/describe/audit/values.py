@@ -11,12 +11,13 @@ from cardiostat.core.arrays import Array
 from cardiostat.core.finding import Finding
 from cardiostat.core.words import join, plural
 from cardiostat.data.column import Column
+from cardiostat.data.missing_codes import undeclared_codes
+from cardiostat.data.variable import level_text
 from cardiostat.stats.outliers import tukey_limits
 from cardiostat.stats.ranks import quantiles
 
 FAR = 3.0  # interquartile ranges
 MOST_LEVELS_COMPARED = 200
-_SENTINELS = (99999, 9999, 9998, 8888, 999.9, 999, 998, 997, 888, 777, 99.9, 99, -1, -7, -8, -9, -88, -99, -999, -9999)
 _NEVER_ZERO = re.compile(
     r"(?:^|[^a-z])(?:t?chol\w*|[hl]dl|[sd]?bp|trestbps|bmi|weight|height|glucose|hba1c|pulse|creatinine|tg|triglycerides?|albumin|sodium"
     r"|ha?emoglobin|lvef)(?:$|[^a-z])"
@@ -44,24 +45,16 @@ def _zero_means_missing(column: Column, ordered: Array) -> bool:
     return len(np.unique(others)) >= 10 and others[0] > 0 and low > max(q3 - q1, median / 4)
 
 
-def _sentinels(column: Column, ordered: Array) -> list[float]:
-    """Customary codes that stand alone beyond every other value."""
-    codes = [
-        code
-        for code in (*_SENTINELS, *[9] * column.is_factor)
-        if ordered.take(np.searchsorted(ordered, code), mode="clip") == code
-    ]
-    found = []
-    for code in codes:
-        others = ordered[~np.isin(ordered, [other for other in codes if abs(other) >= abs(code) or other * code < 0])]
-        if len(others) < 5:
-            continue
-        q1, q3 = quantiles(others, (0.25, 0.75))
-        repeated = (ordered == code).sum() > 2
-        gap = 3 if column.is_factor else (q3 - q1) * (0.5 if repeated else FAR)
-        if code > others[-1] + gap or (code < 0 and code < others[0] - gap) or (code < 0 <= others[0] and repeated):
-            found.append(code)
-    return found
+def _likely_codes(column: Column, ordered: Array) -> list[float]:
+    """The codes that stop an analysis, and doubtful ones: in a single row, -1 beside 0, or 9 beside 0 and 1."""
+    codes = list(undeclared_codes(column, fewest_rows=1))
+    others = ordered[~np.isin(ordered, codes)]
+    negatives, rest = others[others < 0], np.unique(others[others >= 0])
+    if len(negatives) > 2 and (negatives == -1).all() and not column.is_factor and not column.variable.range:
+        codes.append(-1)
+    if column.is_factor and len(rest) > 1 and rest[-1] == 9 and rest[-2] < 6:
+        codes.append(9)
+    return codes
 
 
 def _far_outliers(ordered: Array) -> Array:
@@ -89,10 +82,9 @@ def check_numbers(column: Column, ordered: Array) -> Iterator[Finding]:
     if _zero_means_missing(column, ordered):
         problem = f"is 0 in {plural((ordered == 0).sum(), 'row')}, which probably means not measured. {_AS_MISSING}"
         yield _finding("zero-as-missing", column, problem)
-    for code in _sentinels(column, ordered):
-        problem = (
-            f"is {code:g} in {plural((ordered == code).sum(), 'row')}, which probably means not known. {_AS_MISSING}"
-        )
+    for code in _likely_codes(column, ordered):
+        rows = plural((ordered == code).sum(), "row")
+        problem = f"is {level_text(code)} in {rows}, which probably means not known. {_AS_MISSING}"
         yield _finding("code-as-missing", column, problem)
         ordered = ordered if column.variable.range else ordered[ordered != code]
     if limits := column.variable.range:

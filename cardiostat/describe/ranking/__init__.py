@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cardiostat.core.arguments import checked
-from cardiostat.core.errors import FormulaError, OptionError, check_choice, check_count
+from cardiostat.core.errors import FormulaError, OptionError, check_count
 from cardiostat.core.files import PathLike
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.progress import progress
@@ -22,13 +22,17 @@ from cardiostat.data.formula.syntax import names_in
 from cardiostat.data.formula.terms import read_formula, read_terms
 from cardiostat.data.model_frame import model_frame
 from cardiostat.data.outcome import as_outcome, read_response
+from cardiostat.data.patients import Cluster, repeats_among
 from cardiostat.data.scope import Several
+from cardiostat.describe.ranking.clustered import clustered_score
 from cardiostat.describe.ranking.features import Feature, as_features, rank_limits, ranks_of, score_columns
 from cardiostat.describe.ranking.result import Ranking
 from cardiostat.describe.ranking.scores import METHODS, Score, is_nominal
 from cardiostat.stats.multiplicity import p_adjust
 
-RankMethod = Literal["spearman", "pearson", "chisq", "chi2_sklearn", "cohens_d", "mutual_info", "auc", "logistic"]
+RankMethod = Literal[
+    "spearman2", "spearman", "pearson", "chisq", "chi2_sklearn", "cohens_d", "mutual_info", "auc", "logistic"
+]
 MOST_VALUES = 20_000_000  # held at once
 # A score's flag: the finding's code, and its message.
 _FLAGS = {
@@ -71,7 +75,7 @@ def rank_features(
     formula: str,
     data: Data | ColumnFile | PathLike,
     *,
-    method: RankMethod | Sequence[RankMethod] = "spearman",
+    method: RankMethod | Sequence[RankMethod] = "spearman2",
     event: object = None,
     by_level: bool = False,
     bins: int | None = None,
@@ -81,13 +85,16 @@ def rank_features(
     workers: int | None = None,
     categorical: Several = None,
     continuous: Several = None,
+    cluster: Cluster = None,
 ) -> Ranking:
     """Rank each predictor by its own association with a binary outcome, signed toward the event.
 
-    The default is Spearman's correlation, generalised to categories as in Harrell, Regression Modeling Strategies
-    (2015). No unit, transformation or code changes it, and a category gains nothing from having many levels.
+    The default is Hmisc's ``spearman2``: the correlation with a variable's ranks and their squares, which sees U shapes
+    too (Harrell, Regression Modeling Strategies, 2015). No unit, transformation or code changes it, and a category
+    gains nothing from having many levels.
     Several methods give one table with their agreement. ``by_level`` ranks each level against the others.
     ``method="logistic"`` takes ``adjust_for``. ``bootstrap`` resamples give each rank a 95% interval.
+    Where patients repeat, the test is clustered by them; ``cluster`` is as in :func:`glm`.
 
     >>> import cardiostat as cs
     >>> cs.rank_features("cad ~ .", cs.datasets.cleveland()).top(3)
@@ -109,6 +116,8 @@ def rank_features(
     base = model_frame(replace(parsed, terms=covariates, offsets=(), intercept=True), scope)
     adjusters = plan_design(base.formula, base.values).matrix(base.values, base.n) if covariates else None
     rows, outcome, findings = base.rows, outcome.take(base.rows), [*scope.cohort.findings, *base.findings]
+    if clusters := repeats_among(scope, cluster, rows):
+        findings.append(clusters.finding("tests are clustered by it, and limits are given only if they can be too"))
     adjusted = {name for node in base.formula.factors for name in names_in(node)}
     nodes = [node for node in parsed.single_terms("rank_features") if node.text not in adjusted]
     if not nodes:
@@ -125,7 +134,12 @@ def rank_features(
             findings += [*column.variable.findings, *(empty if len(column.levels) > 1 else [])]
             some += as_features(column, by_level)
         for name in methods:
-            scores[name] += score_columns([feature.column for feature in some], outcome.y, name, bins, adjusters)
+            columns = [feature.column for feature in some]
+            found = score_columns(columns, outcome.y, name, bins, adjusters)
+            if clusters:
+                pairs = zip(found, columns, strict=True)
+                found = [clustered_score(*pair, outcome.y, name, bins, adjusters, clusters) for pair in pairs]
+            scores[name] += found
         known += [int((~feature.column.missing()).sum()) for feature in some]
         features += [replace(feature, column=feature.column.emptied()) for feature in some]
 
@@ -134,7 +148,7 @@ def rank_features(
         frames[name] = _frame(features, scores[name], known, name)
         if bootstrap:
             job = ([feature.column for feature in some], outcome.y, name, bins, adjusters)
-            limits = rank_limits(job, bootstrap, seed, workers)
+            limits = rank_limits(job, clusters.numbers if clusters else None, bootstrap, seed, workers)
             frames[name][["rank_low", "rank_high"]] = np.where(frames[name][["rank"]].isna(), np.nan, limits)
         findings += _flagged(features, scores[name])
     n = len(outcome.y)

@@ -70,21 +70,26 @@ def ranks_of(scores: Sequence[Score]) -> Array:
 Job = tuple[Sequence[Column], Array, str, int | None, Array | None]
 
 
-def _resampled_ranks(job: Job, seeds: Sequence[np.random.SeedSequence]) -> list[Array]:
+def _resampled_ranks(job: Job, clusters: Array | None, seeds: Sequence[np.random.SeedSequence]) -> list[Array]:
     columns, y, method, bins, adjusters = job
     sides, ranks = [np.flatnonzero(y == side) for side in (0, 1)], []
     for rng in map(np.random.default_rng, seeds):
-        rows = np.concatenate([rng.choice(side, len(side)) for side in sides])
+        if clusters is None:
+            rows = np.concatenate([rng.choice(side, len(side)) for side in sides])
+        else:
+            count = clusters.max() + 1
+            times_drawn = np.bincount(rng.integers(0, count, count), minlength=count)
+            rows = np.repeat(np.arange(len(y)), times_drawn[clusters])
         drawn = [column.take(rows) for column in columns]
         found = ranks_of(score_columns(drawn, y[rows], method, bins, None if adjusters is None else adjusters[:, rows]))
         ranks.append(np.nan_to_num(found, nan=len(columns)))
     return ranks
 
 
-def rank_limits(job: Job, resamples: int, seed: int, workers: int | None) -> Array:
-    """The central 95% of each feature's ranks over bootstrap samples, drawn within each outcome."""
+def rank_limits(job: Job, clusters: Array | None, resamples: int, seed: int, workers: int | None) -> Array:
+    """The central 95% of each feature's ranks over bootstrap samples, of rows within each outcome or of clusters."""
     seeds = np.random.SeedSequence(seed).spawn(resamples)
-    tasks = [(job, seeds[start : start + 10]) for start in range(0, resamples, 10)]
+    tasks = [(job, clusters, seeds[start : start + 10]) for start in range(0, resamples, 10)]
     ranks = np.concatenate(run_tasks(_resampled_ranks, tasks, "Resampling ranks", workers))
     return np.column_stack(
         (np.quantile(ranks, 0.025, axis=0, method="lower"), np.quantile(ranks, 0.975, axis=0, method="higher"))

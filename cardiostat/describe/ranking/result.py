@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from cardiostat.core.table import Cell, Row, Table, cell, header
 from cardiostat.core.words import join
 from cardiostat.data.variable import Variable
 from cardiostat.describe.ranking.scores import METHODS, MOST_BINS
+from cardiostat.stats.quadratic_ranks import BENT
 from cardiostat.tables.rendered import RenderedTable
 
 if TYPE_CHECKING:
@@ -23,6 +24,12 @@ if TYPE_CHECKING:
 
 COLUMNS = ["variable", "level", "score", "conf_low", "conf_high", "p_value", "q_value", "n", "rank"]
 TOP = 5
+
+
+def _plot_label(row: Any) -> str:
+    if row.unsigned:
+        return f"{row.label} *"
+    return f"{row.label} ({row.shape})" if row.shape in BENT else row.label
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,6 +65,14 @@ class Ranking(Result):
         order = self._ranks().mean(axis=1).dropna().sort_values(kind="stable").index
         return list(dict.fromkeys(next(iter(self.frames.values()))["variable"][order]))[:count]
 
+    def shapes(self) -> pd.Series:
+        """How the risk runs along each measurement: rising, falling, U-shaped, inverted U or curved.
+
+        It is empty text where p is 0.05 or more, for a category, and under any method but ``spearman2``.
+        """
+        frame = self._sorted("spearman2" if "spearman2" in self.frames else next(iter(self.frames)))
+        return frame.set_index("variable")["shape"]
+
     def agreement(self, top: int = TOP) -> pd.DataFrame:
         """For each pair of methods, Spearman's correlation of their ranks, and how many of the ``top`` they share."""
         ranks = self._ranks()
@@ -84,6 +99,8 @@ class Ranking(Result):
         text += [
             f"The limits of ranks are percentiles of {self.bootstrap:,} bootstrap samples (seed {self.seed})."
         ] * bool(self.bootstrap)
+        if any(frame["shape"].isin(BENT).any() for frame in self.frames.values()):
+            text.append("Where a turn in the risk outweighs its trend, the score has no sign.")
         if any(METHODS[method].binned for method in self.frames):
             text.append(f"Continuous variables were cut into at most {self.bins or MOST_BINS} quantile bins.")
         if any(frame["q_value"].notna().any() for frame in self.frames.values()):
@@ -110,6 +127,8 @@ class Ranking(Result):
         )
         unsigned += " and is ranked with allowance for its number of levels."
         titles = ["Rank" + " (95% CI)" * bool(self.bootstrap), self._score_title(method), *["p", "q"] * tested, "N"]
+        has_shapes = any(frame["shape"])
+        titles += ["Shape of risk"] if has_shapes else []
         rows = [
             Row(
                 (
@@ -120,6 +139,7 @@ class Ranking(Result):
                     cell(*parts, note=unsigned if row.unsigned else None),
                     *[cell(PValue(row.p_value)), cell(PValue(row.q_value))] * tested,
                     cell(Count(row.n)),
+                    *([cell(row.shape)] if has_shapes else []),
                 ),
                 key=(row.label,),
             )
@@ -168,7 +188,7 @@ class Ranking(Result):
             return forest_plot(rows, (), [METHODS[m].title for m in self.frames], "Rank", caption, null=None)
         frame, method = self._sorted(first).head(top), METHODS[first]
         rows = [
-            ForestRow(row.label + " *" * row.unsigned, ((row.score, row.conf_low, row.conf_high),), (phrase(*parts),))
+            ForestRow(_plot_label(row), ((row.score, row.conf_low, row.conf_high),), (phrase(*parts),))
             for row, parts in zip(frame.itertuples(), self._score_parts(first), strict=False)
         ]
         caption += " * A category with three or more unordered levels, whose score has no sign." * bool(

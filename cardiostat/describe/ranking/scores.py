@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
 from cardiostat.core.arrays import Array
 from cardiostat.data.column import Column
-from cardiostat.stats import auc, contingency, correlation, means, ranks, smd
+from cardiostat.stats import auc, contingency, correlation, means, quadratic_ranks, ranks, smd
 from cardiostat.stats.estimate import Estimate, normal_deviate
 
 MOST_BINS = 5
@@ -25,6 +25,7 @@ class Score:
     p_value: float = math.nan
     strength: float = math.nan
     flag: str = ""
+    shape: str = ""
 
 
 def is_nominal(column: Column) -> bool:
@@ -49,13 +50,17 @@ def quantile_bins(values: Array, count: int) -> Array:
     return sum((values > edge).view(np.int8) for edge in np.unique(np.minimum(edges, below_top)))  # type: ignore[return-value]
 
 
-def _counts(column: Column, y: Array, bins: int | None = None) -> Array:
+def as_codes(column: Column, y: Array, bins: int | None = None) -> tuple[Array, int]:
+    """A factor's levels, or a measurement's quantile bins; and how many there are."""
     if column.is_factor:
-        codes, count = column.values, len(column.levels)
-    else:
-        events = int(np.count_nonzero(y))
-        count = bins or max(2, min(MOST_BINS, min(events, len(y) - events) // contingency.SMALL_EXPECTED))
-        codes = quantile_bins(column.values, count)
+        return column.values, len(column.levels)
+    events = int(np.count_nonzero(y))
+    count = bins or max(2, min(MOST_BINS, min(events, len(y) - events) // contingency.SMALL_EXPECTED))
+    return quantile_bins(column.values, count), count
+
+
+def _counts(column: Column, y: Array, bins: int | None = None) -> Array:
+    codes, count = as_codes(column, y, bins)
     return contingency.without_empty(contingency.cross_tabulate(codes, count, y, 2)[1:, 1:])
 
 
@@ -107,6 +112,40 @@ def spearman(column: Column, y: Array, bins: int | None) -> Score:
         sums = ranks.rank_sums([np.sort(values) for values in _by_outcome(column, y)[::-1]])
     rho = max(-1.0, min(1.0, ranks.rank_trend(sums).estimate))
     return _signed(correlation.from_r(rho, len(y), True), column, y)
+
+
+def _by_value(column: Column, y: Array) -> tuple[Array, Array]:
+    """The rows and the events at each distinct value, in rising order."""
+    if column.is_factor:
+        counts = _counts(column, y)
+        return counts.sum(axis=1), counts[:, 1]
+    distinct, rows = ranks.runs(np.sort(column.values))
+    with_event = np.sort(column.values.compress(y.astype(bool)))
+    return rows, np.bincount(np.searchsorted(distinct, with_event), minlength=len(distinct))
+
+
+def _multiple_limits(r_squared: float, df: int, n: int) -> list[float]:
+    """95% limits of a multiple correlation, from the noncentral χ² as for Cramér's V."""
+    noncentralities = (contingency.noncentrality(n * r_squared, df, tail) for tail in (0.975, 0.025))
+    low, high = (min(math.sqrt(value / n), 1.0) for value in noncentralities)
+    return [low, max(high, math.sqrt(r_squared))]
+
+
+def spearman2(column: Column, y: Array, bins: int | None) -> Score:
+    """The root of Hmisc's ρ², with its F test, and ranked by its adjusted ρ²."""
+    n = len(y)
+    if is_nominal(column) or len(column.levels) == 2:
+        plain, df = spearman(column, y, bins), int(np.count_nonzero(column.counts())) - 1
+        p, strength = (
+            function(plain.score**2, df, n) for function in (quadratic_ranks.f_test, quadratic_ranks.adjusted)
+        )
+        return replace(plain, p_value=p, strength=strength)
+    fit = quadratic_ranks.fit(*_by_value(column, y))
+    sign = -1 if fit.linear < 0 and fit.has_direction else 1
+    low, high = sorted(sign * limit for limit in _multiple_limits(fit.r_squared, fit.df, n))
+    p = quadratic_ranks.f_test(fit.r_squared, fit.df, n)
+    strength = quadratic_ranks.adjusted(fit.r_squared, fit.df, n)
+    return Score(sign * math.sqrt(fit.r_squared), low, high, p, strength, shape=fit.shape)
 
 
 def chisq(column: Column, y: Array, bins: int | None) -> Score:
@@ -168,6 +207,14 @@ class Method:
 
 _MULTIPLE = "its multiple correlation (Cramér's V)"
 METHODS = {
+    "spearman2": Method(
+        spearman2,
+        "Spearman, quadratic",
+        "Rank correlation",
+        "Spearman's correlation with the event, generalised to ranks and squared ranks so that it sees U shapes, "
+        "with its F test and in the order of the adjusted ρ² (Harrell)",
+        _MULTIPLE,
+    ),
     "spearman": Method(
         spearman, "Spearman", "Rank correlation", "Spearman's rank correlation with the event", _MULTIPLE
     ),

@@ -23,14 +23,18 @@ def _wald(slope: float, error: float, gain: float) -> Score:
     return Score(slope, slope - reach, slope + reach, normal_p(slope / error), normal_deviate(gain, 1))
 
 
+def feature_rows(column: Column) -> Array:
+    """What a feature adds to a design: its indicators, or its values in SDs."""
+    if len(column.levels) > 2:
+        return (column.values == np.flatnonzero(column.counts())[1:, None]).astype(float)
+    return amounts(column)[None] / amounts(column).std(ddof=1)
+
+
 def _alone(column: Column, base: Array, y: Array) -> Score:
     """The careful way, for factors and for whatever a batch could not settle."""
     rows = ~column.missing()
     column, base, y = column.take(rows), base[:, rows], y[rows]
-    if len(column.levels) > 2:
-        own = (column.values == np.flatnonzero(column.counts())[1:, None]).astype(float)
-    else:
-        own = amounts(column)[None] / amounts(column).std(ddof=1)
+    own = feature_rows(column)
     fit, null = fit_logistic(np.vstack((base, own)), y), fit_logistic(base, y)
     gain, df, slopes = max(null.deviance - fit.deviance, 0.0), fit.rank - null.rank, fit.coefficients[len(base) :]
     if not df:

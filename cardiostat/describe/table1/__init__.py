@@ -1,15 +1,15 @@
 """Table 1: a cohort's characteristics by group."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 
 from cardiostat.core.arguments import checked
-from cardiostat.core.errors import DataError, FormulaError, OptionError, check_choice, check_count, suggest
+from cardiostat.core.errors import DataError, FormulaError, OptionError, check_count, suggest
 from cardiostat.core.files import PathLike
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.progress import progress
@@ -21,9 +21,10 @@ from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.syntax import Node
 from cardiostat.data.formula.terms import read_formula
 from cardiostat.data.frames import Names
+from cardiostat.data.patients import Cluster, Clusters, repeats_among
 from cardiostat.data.scope import AnyData, Scope, Several
 from cardiostat.describe.table1 import special
-from cardiostat.describe.table1.result import OVERALL, Display, Table1
+from cardiostat.describe.table1.result import OVERALL, Display, Patients, Table1
 from cardiostat.describe.table1.summary import Groups, Summary, TestName, Wanted, summarise
 from cardiostat.stats import multiplicity
 
@@ -71,6 +72,15 @@ def _in_each(node: Node, scopes: Sequence[Scope]) -> list[Column]:
     return [evaluate(node, scope, learnt) for scope in scopes]
 
 
+def _patients(clusters: Clusters, groups: Groups) -> Patients:
+    strata, places = np.divmod(groups.cells.astype(int), len(groups.labels))
+    counts = []
+    for stratum in range(groups.strata):
+        by_group = [clusters.count((strata == stratum) & (places == place)) for place in range(len(groups.labels))]
+        counts.append([clusters.count(strata == stratum), *by_group])
+    return Patients(clusters.count(groups.cells >= 0), np.array(counts))
+
+
 def _adjust(summaries: list[Summary], method: multiplicity.Adjustment) -> None:
     raw = [summary.test.p_value if summary.test else math.nan for summary in summaries]
     for summary, adjusted in zip(summaries, multiplicity.p_adjust(raw, method), strict=True):
@@ -100,6 +110,7 @@ def table1(
     digits: int | Mapping[str, int] | None = None,
     percent_digits: int = 1,
     seed: int = DEFAULT_SEED,
+    cluster: Cluster = None,
 ) -> Table1:
     """Describe ``"~ a + b | group"``; ``| group * stratum`` repeats the comparison within each stratum.
 
@@ -107,6 +118,7 @@ def table1(
     ±2) get median [Q1, Q3] and a rank test. Categories get n (%) and Pearson's χ², or Fisher's test where an
     expected count is under 5. ``tests`` chooses otherwise for a variable. ``all_levels`` shows both rows of a
     binary variable. The SMD is R's tableone's (Yang and Dalton, SAS Global Forum 2012, paper 335).
+    Where patients repeat, the test is clustered by them; ``cluster`` is as in :func:`glm`.
 
     >>> import cardiostat as cs
     >>> print(cs.table1("~ age + sex | cad", cs.datasets.cleveland(), overall=False))
@@ -139,13 +151,24 @@ def table1(
     chosen = {name.casefold(): test for name, test in (tests or {}).items()}
     skewed = {name.casefold() for name in as_list(nonnormal)}
     summaries: dict[str, list[Summary]] = {}
+    if scope.sampling and not isinstance(cluster, bool | None):
+        raise OptionError("A design gives its own tests. Leave out cluster=, or pass it to svydesign() as psu=.")
+    clusters = None if scope.sampling else repeats_among(scope, cluster, slice(None))
+    if clusters and clusters.name in (column.name for column in grouping):
+        clusters = None
+    summarise_one: Callable[..., list[Summary]] = summarise
+    if scope.sampling:
+        summarise_one = partial(special.weighted, scope.sampling)
+    elif clusters:
+        summarise_one = partial(special.clustered, clusters.design())
+        findings.append(clusters.finding("summaries are of rows, and tests are clustered by it"))
     for node in progress(nodes, len(nodes), "Table 1"):
         column = evaluate(node, scope)
         key, name = column.name.casefold(), node.text if column.name in summaries else column.name
         column = Column(replace(column.variable, name=name), column.values) if name != column.name else column
-        own = partial(special.weighted, scope.sampling) if scope.sampling else summarise
-        own = partial(special.imputed, partial(_in_each, node, copies)) if copies else own
-        summaries[name] = own(column, groups, None if nonnormal is None else key in skewed, chosen.get(key), wanted)
+        describe = partial(special.imputed, summarise_one, partial(_in_each, node, copies)) if copies else summarise_one
+        is_skewed = None if nonnormal is None else key in skewed
+        summaries[name] = describe(column, groups, is_skewed, chosen.get(key), wanted)
         findings += [*column.variable.findings, *(f for summary in summaries[name] for f in summary.findings)]
 
     shown = Names([*summaries, *(column.name for column in grouping)])
@@ -188,4 +211,6 @@ def table1(
     )
     group, stratifier, *_ = (*(variables[column.name] for column in grouping), None, None)
     findings = [*scope.cohort.findings, *findings, *parsed.findings]
-    return Table1(tuple(map(tuple, summaries.values())), group, stratifier, groups.sizes, display, distinct(findings))
+    patients = _patients(clusters, groups) if clusters and clusters.are_patients else None
+    described = tuple(map(tuple, summaries.values()))
+    return Table1(described, group, stratifier, groups.sizes, display, distinct(findings), patients)

@@ -12,7 +12,7 @@ import pandas as pd
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import OptionError
 from cardiostat.core.finding import Finding
-from cardiostat.core.numbers import NO_VALUE, Count, Number, Percent, PValue, decimals_for
+from cardiostat.core.numbers import NO_VALUE, Count, Number, Part, Percent, PValue, decimals_for
 from cardiostat.core.result import Result
 from cardiostat.core.style import phrase
 from cardiostat.core.table import Cell, Header, Row, Table, cell, header
@@ -48,6 +48,14 @@ class Display:
     imputation: str = ""
 
 
+@dataclass(frozen=True)
+class Patients:
+    """Where they repeat: how many there are, and for each stratum, how many have a row overall and in each group."""
+
+    total: int
+    by_column: Array
+
+
 @dataclass(frozen=True, repr=False)
 class Table1(Result):
     """Characteristics by group. ``sizes`` is strata × groups; ``summaries`` has one entry a variable."""
@@ -59,6 +67,7 @@ class Table1(Result):
     sizes: Array
     display: Display
     findings: tuple[Finding, ...]
+    patients: Patients | None = None
 
     def _columns(self) -> list[tuple[int, str]]:
         """The places in a summary's arrays that are shown, with their labels."""
@@ -108,9 +117,10 @@ class Table1(Result):
 
     def glance(self) -> pd.DataFrame:
         by = self.group.name if self.group else None
-        return pd.DataFrame(
-            [{"n": self.sizes.sum(), "variables": len(self.summaries), "by": by, "groups": self.sizes.shape[1]}]
-        )
+        row = {"n": self.sizes.sum(), "variables": len(self.summaries), "by": by, "groups": self.sizes.shape[1]}
+        if self.patients:
+            row["patients"] = self.patients.total
+        return pd.DataFrame([row])
 
     def _each(self) -> list[Summary]:
         return [summary for summaries in self.summaries for summary in summaries]
@@ -157,7 +167,12 @@ class Table1(Result):
                 by_group = self.group is not None and place > 0
                 over = stratum or (self.group.title if self.group and by_group else "")
                 size, guard = Count(sizes[place - 1] if by_group else sizes.sum()), partial(header_guard, sizes, place)
-                headers.append(Header(cell(label, "\nN = ", size, guard=guard), over))
+                parts: list[Part] = [label, "\nN = ", size]
+                if self.patients:
+                    patients = self.patients.by_column[index]
+                    parts += [" rows,\n", Count(patients[place]), " patients"]
+                    guard = partial(header_guard, patients[1:], place)
+                headers.append(Header(cell(*parts, guard=guard), over))
             titles = {
                 "p": display.p_value,
                 "Adjusted p": display.adjustment,

@@ -1,6 +1,6 @@
-"""Table 1's numbers under a sampling design, and over several imputations."""
+"""Table 1's numbers under a sampling design, with repeated patients, and over several imputations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,21 +9,20 @@ import pandas as pd
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import OptionError
 from cardiostat.data.column import Column
-from cardiostat.describe.table1.summary import Groups, Summary, TestName, Wanted, summarise
+from cardiostat.describe.table1.summary import ON_RANKS, SKEWED, Groups, Summary, TestName, Wanted, summarise
 from cardiostat.stats import contingency, means, sampling, smd
 from cardiostat.stats.estimate import Estimate
 from cardiostat.stats.pooling import pooled_p
 from cardiostat.stats.sampling import Sampling
+from cardiostat.stats.summaries import Sample
 
 
 def _weigh_factor(summary: Summary, values: Array, groups: Array, design: Sampling, wanted: Wanted) -> None:
     shape = len(summary.variable.levels), len(summary.n) - 1
     table = np.bincount(values.astype(int) * shape[1] + groups, design.weights, shape[0] * shape[1]).reshape(shape)
     summary.weighted = np.column_stack((table.sum(axis=1), table))
-    if min((table := contingency.without_empty(table)).shape) > 1:
-        summary.smd = smd.smd_of_counts(table) if wanted.smd else summary.smd
-        if wanted.p_value:
-            summary.test = sampling.rao_scott(pd.factorize(values)[0], pd.factorize(groups)[0], design)
+    if min((table := contingency.without_empty(table)).shape) > 1 and wanted.smd:
+        summary.smd = smd.smd_of_counts(table)
 
 
 def _weigh_values(summary: Summary, values: Array, groups: Array, design: Sampling, wanted: Wanted) -> None:
@@ -40,12 +39,37 @@ def _weigh_values(summary: Summary, values: Array, groups: Array, design: Sampli
     filled = [
         means.Moments(n, mean, variance) for (mean, variance), n in zip(moments[1:], summary.n[1:], strict=True) if n
     ]
-    if len(filled) > 1 and moments[0, 1] > 0 and min(group.n for group in filled) > 1:
-        summary.smd = smd.smd_of_means(filled) if wanted.smd else summary.smd
-        name = "rank test" if ranked else "t-test" if len(filled) == 2 else "Wald test"
-        if wanted.p_value:
-            scores = sampling.midranks(values, design.weights) if ranked else values
-            summary.test = sampling.compare_means(scores, pd.factorize(groups)[0], design, f"a design-based {name}")
+    if len(filled) > 1 and moments[0, 1] > 0 and min(group.n for group in filled) > 1 and wanted.smd:
+        summary.smd = smd.smd_of_means(filled)
+
+
+def _known_rows(column: Column, groups: Groups) -> Iterator[tuple[Array, Array]]:
+    """For each stratum, the rows that have a value, and their groups."""
+    strata, places = np.divmod(groups.cells.astype(int), len(groups.labels))
+    for stratum in range(groups.strata):
+        rows = np.flatnonzero((strata == stratum) & ~column.missing())
+        yield rows, places[rows]
+
+
+def _design_test(column: Column, groups: Array, design: Sampling, ranked: bool, kind: str) -> Estimate | None:
+    groups = pd.factorize(groups)[0]
+    sizes = np.bincount(groups)
+    if len(sizes) < 2 or not np.ptp(column.values):
+        return None
+    if column.is_factor:
+        return sampling.rao_scott(pd.factorize(column.values)[0], groups, design)
+    if sizes.min() < 2:
+        return None
+    name = "rank test" if ranked else "t-test" if len(sizes) == 2 else "Wald test"
+    scores = sampling.midranks(column.values, design.weights) if ranked else column.values
+    return sampling.compare_means(scores, groups, design, f"a {kind} {name}")
+
+
+def _keep_test(summary: Summary, test: Estimate | None, units: str) -> None:
+    if test is None or np.isnan(test.p_value):
+        summary.note("too-few", f"varies too little, or in too few {units}, to be tested")
+    else:
+        summary.test = test
 
 
 def weighted(
@@ -54,16 +78,42 @@ def weighted(
     """The counts stay those of the patients. Each stratum, and the known values, are subpopulations."""
     if wanted.trend or test not in (None, "none"):
         raise OptionError("A weighted table has its own design-based tests. Leave out tests= and trend=.")
+    known = (groups.cells >= 0) & ~column.missing()
+    if nonnormal is None and not column.is_factor and known.any():
+        nonnormal = abs(Sample(column.values, design.weights).where(known).skewness()) > SKEWED
     summaries = summarise(column, groups, nonnormal, None, replace(wanted, p_value=False, smd=False))
-    layers, places = np.divmod(groups.cells.astype(int), len(groups.labels))
-    wanted = replace(wanted, p_value=wanted.p_value and test is None)
-    for index, summary in enumerate(summaries):
-        rows = np.flatnonzero((layers == index) & ~column.missing())
+    for summary, (rows, places) in zip(summaries, _known_rows(column, groups), strict=True):
+        part, part_design = column.take(rows), design.take(rows)
         weigh = _weigh_factor if column.is_factor else _weigh_values
-        weigh(summary, column.values[rows], places[rows], design.take(rows), wanted)
-        if wanted.p_value and np.isnan((summary.test or Estimate("")).p_value):
-            summary.test = None
-            summary.note("too-few", "varies too little, or in too few sampling units, to be tested")
+        weigh(summary, part.values, places, part_design, wanted)
+        if wanted.p_value and test is None:
+            found = _design_test(part, places, part_design, bool(nonnormal), "design-based")
+            _keep_test(summary, found, "sampling units")
+    return summaries
+
+
+def _clustered_trend(column: Column, groups: Array, design: Sampling, ranked: bool) -> Estimate:
+    """A slope over the groups' scores. For a category with no order, a test that its levels have one mean score."""
+    if len(column.levels) > 2 and not column.variable.ordered:
+        levels = pd.factorize(column.values)[0]
+        return sampling.compare_means(groups * 1.0, levels, design, "a clustered mean score test")
+    values = sampling.midranks(column.values, design.weights) if ranked else column.values * 1.0
+    return sampling.slopes_test(values, groups[None] * 1.0, design, "a clustered test of the slope")
+
+
+def clustered(
+    design: Sampling, column: Column, groups: Groups, nonnormal: bool | None, test: TestName | None, wanted: Wanted
+) -> list[Summary]:
+    """The usual summaries of the rows, with tests that take each patient's rows as one sampling unit."""
+    summaries = summarise(column, groups, nonnormal, test, replace(wanted, p_value=False, trend=False))
+    for summary, (rows, places) in zip(summaries, _known_rows(column, groups), strict=True):
+        ranked = "median" in summary.stats if test in (None, "none") else test in ON_RANKS
+        part, part_design = column.take(rows), design.take(rows)
+        found = _design_test(part, places, part_design, ranked, "clustered")
+        if wanted.p_value and test != "none":
+            _keep_test(summary, found, "patients")
+        if wanted.trend and found is not None:
+            summary.trend = _clustered_trend(part, places, part_design, ranked)
     return summaries
 
 
@@ -94,6 +144,7 @@ def _pooled(copies: Sequence[Summary], observed: Summary) -> Summary:
 
 
 def imputed(
+    summarise: Callable[..., list[Summary]],
     copies: Callable[[], list[Column]],
     column: Column,
     groups: Groups,

@@ -19,7 +19,7 @@ from cardiostat.stats.estimate import Estimate
 
 SKEWED = 2.0
 TestName = Literal["welch", "student", "anova", "wilcox", "kruskal", "chisq", "yates", "fisher", "none"]
-_FOR_COUNTS, _ON_RANKS = ("chisq", "yates", "fisher"), ("wilcox", "kruskal")
+_FOR_COUNTS, ON_RANKS = ("chisq", "yates", "fisher"), ("wilcox", "kruskal")
 
 
 class Groups:
@@ -143,7 +143,7 @@ def _summarise_values(
     moments = [means.moments(values) for values in cells]
     if nonnormal is None:
         nonnormal = abs(means.skewness(means.combine(moments))) > SKEWED
-    on_ranks = nonnormal if test in (None, "none") else test in _ON_RANKS
+    on_ranks = nonnormal if test in (None, "none") else test in ON_RANKS
     if nonnormal or on_ranks:
         for values in cells:
             values.sort()

@@ -1,0 +1,70 @@
+"""Which expressions give dates. Inside a calculation, a date is its number of days since 1970."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from cardiostat.core.arrays import Array
+from cardiostat.core.errors import FormulaError
+from cardiostat.data.formula.syntax import COMPARISONS, Call, Constant, Name, Node, children
+from cardiostat.data.scope import Scope
+
+_PICK_AMONG_ARGUMENTS = ("pmin", "pmax", "ifelse", "c")
+_FOLLOW_FIRST_ARGUMENT = ("(", "I", "min", "max", "mean", "median", "quantile", "round", "floor", "ceiling")
+
+
+def _candidates(call: Call) -> tuple[Node, ...]:
+    """The arguments from which a function such as pmin picks its result."""
+    return children(call)[1:] if call.function == "ifelse" else call.arguments
+
+
+def _net_dates(node: Node, scope: Scope) -> int:
+    """Dates added less dates subtracted: 1 for a date, and 0 for a number or the days between two dates."""
+    if isinstance(node, Name):
+        is_count = scope.cohort.data[node.text].dtype.kind in "iuf" and not scope.cohort.data[node.text].min() > 1e7
+        return int(scope.variable(node.text).kind == "date" and not is_count)
+    if isinstance(node, Constant):
+        return 0
+    if node.function == "as.Date":
+        return 1
+    if node.function in ("+", "negate"):
+        total = sum(_net_dates(argument, scope) for argument in node.arguments)
+        return total if node.function == "+" else -total
+    if node.function in _FOLLOW_FIRST_ARGUMENT and node.arguments:
+        return _net_dates(node.arguments[0], scope)
+    if node.function in _PICK_AMONG_ARGUMENTS:
+        given = [choice for choice in _candidates(node) if not (isinstance(choice, Constant) and choice.text == "NA")]
+        kinds = {_net_dates(choice, scope) for choice in given}
+        if len(kinds) > 1:
+            raise FormulaError(f"'{node.text}' mixes dates with other values. Write a date as '2024-03-01'.")
+        return kinds.pop() if kinds else 0
+    return 0
+
+
+def is_date(node: Node, scope: Scope) -> bool:
+    return _net_dates(node, scope) == 1
+
+
+def _as_date(node: Node) -> Node:
+    if isinstance(node, Constant) and isinstance(node.value, str):
+        return Call("as.Date", (node,), text=node.text)
+    if isinstance(node, Call) and node.function in ("negate", "c"):
+        return replace(node, arguments=tuple(map(_as_date, node.arguments)))
+    return node
+
+
+def with_dates(node: Node, scope: Scope) -> Node:
+    """The expression, with text that stands beside a date read as a date."""
+    if not isinstance(node, Call):
+        return node
+    node = replace(node, arguments=tuple(with_dates(argument, scope) for argument in node.arguments))
+    if node.function not in (*COMPARISONS, *_PICK_AMONG_ARGUMENTS, "+", "%in%"):
+        return node
+    if not any(_net_dates(argument, scope) for argument in node.arguments):
+        return node
+    return replace(node, arguments=tuple(map(_as_date, node.arguments)))
+
+
+def as_timestamps(days: Array) -> Array:
+    """To the second, which is as far as a count of days keeps exact."""
+    return pd.to_datetime((days * 86_400).round(), unit="s").to_numpy()
