@@ -3,14 +3,17 @@
 import math
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
+from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 from cardiostat.core.errors import check_count
@@ -68,6 +71,45 @@ def _on_cluster(client: Any, work: _Work) -> Iterator[Any]:
     yield from Parallel(-1, return_as="generator")(delayed(_one_of)(sent, index) for index in range(len(work.tasks)))
 
 
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """A terminal sends Ctrl-C to the workers too, and one that is idle or still starting would print a traceback.
+
+    Processes started here never get the signal. This one gets it afterwards, and stops them.
+    """
+    if not hasattr(signal, "pthread_sigmask") or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it later would lift the mask
+    pressed = threading.Event()
+    # The mask is for the workers to inherit. Another thread of ours can still catch the signal, hence the handler.
+    handler = signal.signal(signal.SIGINT, lambda *_: pressed.set())
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.signal(signal.SIGINT, signal.SIG_DFL if handler is None else handler)
+    if pressed.is_set():
+        signal.raise_signal(signal.SIGINT)
+
+
+def _in_processes(function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], workers: int) -> Iterator[T]:
+    from joblib import Parallel, delayed
+
+    with Parallel(workers, return_as="generator") as parallel, ExitStack() as cleanup:
+        with _ctrl_c_held():
+            results = parallel(delayed(_in_worker)(function, task) for task in tasks)
+            cleanup.callback(_cancel, results)
+        for result in results:  # noqa: UP028 (yield from would close it with a warning)
+            yield result
+
+
+def _cancel(results: Generator[Any, None, None]) -> None:
+    with warnings.catch_warnings(action="ignore"):  # joblib warns of the tasks that an interruption leaves undone
+        results.close()
+
+
 def _workers_wait() -> bool:
     return any(child.name.startswith("LokyProcess") for child in multiprocessing.active_children())
 
@@ -101,10 +143,7 @@ def run_tasks(
             done, took = done + 1, time.monotonic() - start
             pace = took if len(sys.modules) == modules else max(pace, took - 1.5)  # imports are paid only once
         if done < len(tasks):
-            from joblib import Parallel, delayed
-
-            jobs = (delayed(_in_worker)(function, task) for task in tasks[done:])
-            yield from Parallel(workers or -1, return_as="generator")(jobs)
+            yield from _in_processes(function, tasks[done:], workers or -1)
 
     return list(progress(results(), len(tasks), description))
 

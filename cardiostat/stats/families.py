@@ -75,7 +75,12 @@ def fit_family(
 
     shift, weights = np.zeros(len(y)) if offset is None else offset, np.ones(len(y)) if weights is None else weights
     if not design.any():
-        return without_terms(len(design), family.statsmodels().deviance(y, family.mean(shift), weights))
+        mean = family.mean(shift)
+        # With no terms, these links give a mean of 0 or a risk of 1, which statsmodels would move just inside.
+        rules_out_data = ((mean <= 0) & (y > 0)) | ((mean >= 1) & (y < 1) & (family.name == "binomial"))
+        if family.name != "gaussian" and rules_out_data.any():
+            return without_terms(len(design), np.inf)
+        return without_terms(len(design), family.statsmodels().deviance(y, mean, weights))
     basis, start = condition(design, intercept), None
     if intercept and (family.name, family.link) not in (("poisson", "log"), ("gaussian", "identity")):
         start = np.eye(len(basis.columns))[0] * (family.statsmodels().link(y.mean()) - shift.mean())

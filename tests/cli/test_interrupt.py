@@ -14,8 +14,13 @@ main()
 """
 
 
+def is_worker(process, seconds_of_work):
+    return "popen_loky" in " ".join(process.cmdline()) and sum(process.cpu_times()[:2]) >= seconds_of_work
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
-def test_ctrl_c_stops_the_workers_and_leaves_no_file(tmp_path):
+@pytest.mark.parametrize("seconds_of_work", [0, 2], ids=["as they start", "as they work"])
+def test_ctrl_c_stops_the_workers_and_leaves_no_file(tmp_path, seconds_of_work):
     command = [sys.executable, "-c", PROGRAM, "demo", "--out", "report"]
     with psutil.Popen(
         command,
@@ -24,14 +29,14 @@ def test_ctrl_c_stops_the_workers_and_leaves_no_file(tmp_path):
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        while len([own for own in process.children() if sum(own.cpu_times()[:2]) > 2]) < 2:
+        while len([child for child in process.children() if is_worker(child, seconds_of_work)]) < 2:
             with pytest.raises(psutil.TimeoutExpired):
-                process.wait(0.1)
+                process.wait(0.02)
         workers = process.children()
         for own in (process, *workers):  # as a terminal does
             own.send_signal(signal.SIGINT)
         said = process.communicate(timeout=60)[1].decode()
     assert process.returncode == 130
-    assert "Traceback" not in said
+    assert said == ""
     assert all(own.status() == psutil.STATUS_ZOMBIE for own in psutil.wait_procs(workers, 5)[1])
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]

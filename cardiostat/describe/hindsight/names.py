@@ -20,8 +20,10 @@ _DEATH = re.compile(
 )
 _TIME = r"(?:time|days?|weeks?|months?|years?|yrs?|mos?|date|dte|dt)"
 _FOLLOW_UP = re.compile(
-    rf"follow|\bf ?up?\b|\bfu ?{_TIME}|\blenfol|surv ?{_TIME}|^s ?time$|\bcens(?:or\w*)?\b|^(?:tte|ttr|ttf)$"
-    rf"|^(?:os|pfs|dfs|rfs|efs|dss|css)(?: {_TIME}| ?time| status| event)?$|\b(?:p|person|patient) ?(?:years|yrs|time)\b"
+    rf"follow|\bf ?up?\b|\bfu ?{_TIME}|\blenfol|surv ?{_TIME}|^s ?time$|\bcens(?:or\w*)?\b"
+    r"|^(?:tte|ttr|ttf)$"
+    rf"|^(?:os|pfs|dfs|rfs|efs|dss|css)(?: {_TIME}| ?time| status| event)?$"
+    r"|\b(?:p|person|patient) ?(?:years|yrs|time)\b"
     rf"|^t? ?stop$|^(?:age |{_TIME} )?(?:at |of )?(?:exit|out|end)(?: age| {_TIME})?$|^age ?(?:exit|out)$"
     r"|\blast (?:contact|seen|visit|known)|lstct|\blost to\b"
 )
