@@ -51,3 +51,9 @@ def hospital(file):
     book = cs.datasets.cleveland().codebook
     names = [*list(book)[:-1], "num"]
     return cs.read_data(SHARED / "data/uci-heart" / file, names=names, na=["-9"], codebook=book).derive(cad="num > 0")
+
+
+@cache
+def r_default(topic):
+    """What ``reference/defaults.R`` found, mostly on the cohort "drawn"."""
+    return json.loads((FOLDER / "defaults.json").read_text())[topic]

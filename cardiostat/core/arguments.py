@@ -45,8 +45,7 @@ def _alternatives(annotation: Any) -> tuple[Any, ...]:
 
 
 def _is_collection(value: object) -> bool:
-    is_scalar_array = isinstance(value, np.ndarray) and value.ndim == 0
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes) and not is_scalar_array
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
 
 def _scalar(value: object, wanted: type) -> Any:
@@ -93,6 +92,8 @@ def _as_one_type(value: Any, annotation: Any) -> Any:
 
 def _conformed(value: Any, annotation: Any) -> Any:
     alternatives = _alternatives(annotation)
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
     if Any in alternatives or object in alternatives:
         return value
     if _is_collection(value) and iter(value) is value:  # a generator could be tried only once
@@ -164,7 +165,11 @@ def checked(target: Checked) -> Checked:
     """A public function with its arguments checked; or a class, with those of its public methods."""
     if isinstance(target, type):
         for name, member in list(vars(target).items()):
-            if inspect.isfunction(member) and not name.startswith("_") and len(_parameters(member)[1]):
+            if (
+                inspect.isfunction(member)
+                and (name == "__getitem__" or not name.startswith("_"))
+                and _parameters(member)[1]
+            ):
                 setattr(target, name, checked(member))
         return target
 

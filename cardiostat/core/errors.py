@@ -1,6 +1,6 @@
 """Errors that name the column and the value, then the way out."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from difflib import get_close_matches
 from importlib import import_module
 from numbers import Integral, Real
@@ -36,7 +36,7 @@ def suggest(word: object, known: Iterable[object]) -> str:
 
 def check_choice(option: str, value: object, choices: Iterable[object]) -> None:
     allowed = list(choices)
-    if value not in allowed:
+    if not isinstance(value, Hashable) or value not in allowed:
         raise OptionError(f"{option} cannot be {value!r}. Choose from {', '.join(map(repr, allowed))}.")
 
 

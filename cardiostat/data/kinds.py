@@ -18,6 +18,7 @@ GLANCE = 200  # values that settle most columns without a look at the rest
 NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _ZERO_PADDED = re.compile(r"0[0-9]+(?:\.[0-9]+)?|[0-9]{16,}")  # or too long for a float to keep
 _CENSORED = re.compile(r"[<>≤≥]=?\s*([0-9]*[.,]?[0-9]+)")
+_SPAN = re.compile(r"[0-9.]+ ?(?:-|–|to) ?<?[0-9.]+")
 _MEASUREMENT = re.compile(r"[<>≤≥~$€£]?=?\s*[+-]?[0-9][0-9.,]*\s*[^0-9]{0,12}")
 _DIAGNOSIS = re.compile(r"[A-Z][0-9]{2}(?:\.?[0-9A-Z]{1,4})?")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -169,6 +170,8 @@ def strays(name: str, texts: Sequence[str], counts: Array) -> list[str]:
     limits = [float(match[1].replace(",", ".")) for text in others if (match := _CENSORED.fullmatch(text))]
     if _repeat_like_codes(numbers, rows):
         # "0, 1, 2, >2" are bands; "6, 7, 12, <5" are measurements.
+        if any(_SPAN.fullmatch(text) for text in others):
+            return []
         steps = np.unique([*numbers, *limits])
         return others if limits and (np.diff(steps) != 1).any() else []
     return others if limits or 2 * rows >= counts.sum() or len(numbers) > MOST_CODES else []

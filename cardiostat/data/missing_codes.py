@@ -1,6 +1,6 @@
 """Customary codes for "not known", such as 999 or -9, that nobody has declared."""
 
-from collections.abc import Container
+from collections.abc import Collection, Container
 from itertools import takewhile
 
 import numpy as np
@@ -95,6 +95,16 @@ def undeclared_codes(column: Column, fewest_rows: int = 2) -> dict[float, int]:
     lowest, highest = column.variable.range or (np.inf, np.inf)
     codes = sorted(code for code in (*low, *high) if not lowest <= code <= highest)
     return {code: int(counts[distinct == code][0]) for code in codes}
+
+
+def codes_known_elsewhere(column: Column, known: Collection[float]) -> dict[float, int]:
+    """Once other columns show that a file uses a code, a single row will do, and so will the only negative value."""
+    found = {code: rows for code, rows in undeclared_codes(column, fewest_rows=1).items() if code in known}
+    if (table := _distinct_numbers(column)) is not None and not column.variable.range:
+        distinct, counts = table
+        if len(distinct) > 1 and distinct[0] in known and distinct[0] < -1 and distinct[1] >= 0:
+            found[float(distinct[0])] = int(counts[0])
+    return found
 
 
 def describe_codes(name: str, codes: dict[float, int]) -> str:

@@ -21,7 +21,9 @@ from cardiostat.stats.sampling import Sampling
 
 AnyData: TypeAlias = Data | Special
 Several = str | Iterable[str] | None
-Labels: TypeAlias = str | pd.Series | np.ndarray | Sequence[Any]  # a column's name, several names, or one value a row
+Labels: TypeAlias = (
+    str | pd.Series | np.ndarray | Sequence[str | float]
+)  # a column's name, several names, or one value a row
 WHAT_IT_IS = {"identifier": "an identifier", "date": "a date", "text": "free text"}
 
 
@@ -116,16 +118,18 @@ class Scope:
         """The columns that an option names; or the values that it gives, a row each, if they are no column's."""
         if isinstance(given, str):
             return [self.names.get(given)]
+        if np.ndim(given) != 1:
+            raise OptionError(f"{option}= takes the name of a column, or one value for each row.")
         if len(given) != self.rows and len(given) and all(isinstance(item, str) for item in islice(given, 100)):
             is_named_like_column = getattr(given, "name", None) in self.names.all
             if not is_named_like_column:
-                return [self.names.get(name) for name in given]
+                return [self.names.get(str(name)) for name in given]
         return self._row_values(given, option)
 
     def _row_values(self, given: Any, option: str) -> list[str] | pd.Series:
         data = self.cohort.data
-        if np.ndim(given) != 1 or not self.in_memory:
-            raise OptionError(f"{option}= takes the name of a column, or one value for each row.")
+        if not self.in_memory:
+            raise OptionError(f"For a file that is read a column at a time, {option}= takes a column's name.")
         values = pd.Series(given)
         if isinstance(given, pd.Series) and not given.index.equals(data.index):
             # Exclusions keep the index. A design has its own, which says nothing of another table's rows.

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, get_args
 
@@ -69,14 +69,16 @@ class Variable:
             put("levels", tuple(self.levels.values()))
         for name in ("levels", "codes", "missing"):
             values = getattr(self, name)
-            put(name, tuple(map(level_text, () if values is None else [values] if np.isscalar(values) else values)))
+            if not isinstance(values, tuple):
+                values = () if values is None else conform(f"The {name} of '{self.name}'", values, Sequence[object])
+            put(name, tuple(map(level_text, values)))
         for name in ("reference", "event"):
             if getattr(self, name) is not None:
                 put(name, self.level(getattr(self, name)) if self.levels else level_text(getattr(self, name)))
         if self.range is not None or not isinstance(self.cuts, tuple) or self.cuts:
             try:
                 put("cuts", tuple(sorted(map(float, self.cuts))))
-                put("range", self.range and _limits(*self.range))
+                put("range", None if self.range is None or not len(self.range) else _limits(*self.range))
             except (TypeError, ValueError) as error:
                 raise OptionError(
                     f"The range of '{self.name}' must be (lowest, highest), and its cuts a list of numbers."
@@ -180,6 +182,8 @@ class Variable:
         known = [entry.name for entry in fields(self) if entry.repr][1:]
         if unknown := [key for key in changes if key not in known]:
             raise OptionError(f"A codebook entry has no field '{unknown[0]}'. Its fields are {quoted(known, 20)}.")
+        if changes.get("levels") is not None and not isinstance(changes["levels"], Mapping):
+            changes["levels"] = conform(f"The levels of '{self.name}'", changes["levels"], Sequence[object])
         if "levels" in changes:
             # New levels outdate the kind, and keep their codes only if they are the old ones reordered.
             labels = (

@@ -1,6 +1,7 @@
 """The effect of a measurement along its range."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -38,7 +39,7 @@ class EffectCurve(Result):
     subject: str
     findings: tuple[Finding, ...]
 
-    def at(self, values: np.typing.ArrayLike) -> pd.DataFrame:
+    def at(self, values: Sequence[float]) -> pd.DataFrame:
         """The effect at these values, with Wald limits."""
         points = np.array(values, float, ndmin=1)
         x = counterfactual.design_at(self.model, self.column.name, np.append(points, self.reference))
@@ -52,7 +53,7 @@ class EffectCurve(Result):
     def tidy(self) -> pd.DataFrame:
         """From the 1st to the 99th percentile."""
         low, high = self.model.frame.sample(self.column.values).quantiles([0.01, 0.99])
-        return self.at(np.union1d(np.linspace(low, high, POINTS), [self.reference]))
+        return self.at(np.union1d(np.linspace(low, high, POINTS), [self.reference]).tolist())
 
     def glance(self) -> pd.DataFrame:
         name, model = self.column.name, self.model
@@ -88,7 +89,9 @@ class EffectCurve(Result):
 
     def _table(self) -> Table:
         method, percentiles = self.model.method, (5, 25, 50, 75, 95)
-        points = self.at(self.model.frame.sample(self.column.values).quantiles(np.divide(percentiles, 100))).to_numpy()
+        points = self.at(
+            self.model.frame.sample(self.column.values).quantiles(np.divide(percentiles, 100)).tolist()
+        ).to_numpy()
         rows = tuple(
             Row(
                 (

@@ -145,10 +145,10 @@ class RowMaker:
                     return counterfactual.risk_difference(own, *designs)
 
                 return self._effect(model, model.combined(difference), 0, 1.0, counts)
-            names = [own.name for own in model.design.columns]
-            if column.name not in names:
+            keys = [each.key for each in model.design.columns]
+            if column.key not in keys:
                 return Effect(counts, reason="This model codes the term in another way.")
-            return self._effect(model, model.coefficients, names.index(column.name), step, counts)
+            return self._effect(model, model.coefficients, keys.index(column.key), step, counts)
 
         return self._each(make)
 

@@ -1,14 +1,13 @@
 """How models did on held-out patients: the result of a comparison, and of most validations."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from cardiostat.core.errors import OptionError, check_choice
 from cardiostat.core.finding import Finding
@@ -166,7 +165,7 @@ class Assessment(Result):
         counts = [np.bincount(own, weights, 4).round(9) for own in cells]
         return pd.DataFrame(counts, pd.Index(self.models, name="model"), ["tn", "fp", "fn", "tp"])
 
-    def net_benefit(self, thresholds: ArrayLike | None = None) -> pd.DataFrame:
+    def net_benefit(self, thresholds: Sequence[float] | None = None) -> pd.DataFrame:
         """The decision curve: each model's net benefit at each threshold risk, beside that of treating all."""
         rows, weights = self.tests.stacked
         y, top = self.task.y[rows], min(0.9, max(0.1, 4 * self.task.y.mean()))

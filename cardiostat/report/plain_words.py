@@ -66,17 +66,24 @@ def about_ranking(ranking: Ranking) -> str:
 
 
 def about_effects(effects: EffectTable, hide_below: int) -> str:
-    model, tallies = effects.models[-1], effects.tallies()
+    model, tallies, opening = effects.models[-1], effects.tallies(), ""
+    if len(effects.models) > 1 and not any(effects.estimates(model)):
+        model, opening = (
+            effects.models[0],
+            "Together the predictors part the outcomes fully, so no adjusted ratio exists. ",
+        )
+    if not any(effects.estimates(model)):
+        return "No odds ratio has a finite estimate."
     found = [
         (e.p_value, phrase(label, ": ", *effect_parts(effects.measure, e.estimate, e.conf_low, e.conf_high)))
-        for label, row, e in effects.estimates()
+        for label, row, e in effects.estimates(model)
         if e.p_value < 0.05 and tallies[row.variable](hide_below) is None
     ]
     if not found:
-        return f"No {model} odds ratio differed clearly from 1. That does not show that there is no effect."
+        return f"{opening}No {model} odds ratio differed clearly from 1. That does not show that there is no effect."
     clearest = _listed([text for _, text in sorted(found)[:NAMED]], "; ", "; ")
     return phrase(
-        f"The clearest {model} odds ratios (95% CI) were: ",
+        f"{opening}The clearest {model} odds ratios (95% CI) were: ",
         clearest,
         ". These are associations, and need not be causes.",
     )

@@ -12,7 +12,7 @@ from cardiostat.data.cohort import Cohort
 from cardiostat.data.column import Column
 from cardiostat.data.formula.syntax import names_in
 from cardiostat.data.formula.terms import Formula, named_in, read_formula
-from cardiostat.data.missing_codes import describe_codes, undeclared_codes
+from cardiostat.data.missing_codes import codes_known_elsewhere, describe_codes, undeclared_codes
 from cardiostat.data.outcome import Outcome
 from cardiostat.data.scope import Scope
 from cardiostat.data.variable import ANALYSABLE
@@ -36,12 +36,18 @@ def with_codes_as_missing(formula: str, scope: Scope, as_given: Collection[str])
     parsed, cohort = read_formula(formula, scope), scope.cohort
     outcome = list(names_in(parsed.response)) if parsed.response else []
     entries = {name: cohort.declared(name) for name in cohort.data.columns}
+    names = dict.fromkeys([*outcome, *_predictors(parsed, scope)])
+    found = {
+        x: undeclared_codes(scope.column(x))
+        for x in names
+        if x not in as_given and scope.variable(x).kind in ANALYSABLE
+    }
+    known = {code for codes in found.values() for code in codes}
     findings = []
-    for name in dict.fromkeys([*outcome, *_predictors(parsed, scope)]):
-        if name in as_given or scope.variable(name).kind not in ANALYSABLE:
-            continue
+    for name, codes in found.items():
         column = scope.column(name)
-        codes = undeclared_codes(column)
+        if known:
+            codes |= codes_known_elsewhere(column, known)
         if codes:
             message = (
                 f"{describe_codes(name, codes)}, apart from all other values. That was taken as not known. "

@@ -16,6 +16,7 @@ from cardiostat.stats.estimate import inner
 
 Shape = Literal["rising", "falling", "U-shaped", "inverted U", "curved", ""]
 BENT = ("U-shaped", "inverted U", "curved")
+SHORTEST_ARM = 0.05  # a share of the rows
 CLEAR, CLEAR_ONE_SIDED = 1.96, 1.645  # normal deviates
 
 
@@ -73,6 +74,8 @@ def _trend_deviate(rows: Array, events: Array) -> float:
 
 def _turns_back(turn: int, sign: float, rows: Array, events: Array) -> bool:
     """A parabola also fits a risk that is flat and then climbs. In a true U, the risk clearly falls before it rises."""
+    if min(rows[:turn].sum(), rows[turn + 1 :].sum()) < SHORTEST_ARM * rows.sum():
+        return False
     before = _trend_deviate(rows[: turn + 1], events[: turn + 1])
     after = _trend_deviate(rows[turn:], events[turn:])
     return -sign * before > CLEAR_ONE_SIDED and sign * after > CLEAR_ONE_SIDED

@@ -99,3 +99,16 @@ def test_serve(run, file, monkeypatch):
     given = ("serve", file, "--formula", "Cath ~ product", "--event", "Cad", "--derive", "product = thalach * trestbps")
     assert "from thalach, trestbps ('127.0.0.1', 8000, None)" in run(*given)
     assert "Pass --token" in run(*given, "--host", "0.0.0.0")
+
+
+def test_analyze_leaves_out_and_puts_back(run, file):
+    given = ("--outcome", "oldpeak > 1", "--vars", ".", "--exclude", "cp,thal", "--keep", "age", "--workers", "1")
+    printed = run("analyze", file, *given)
+    assert "Left out as you asked: 'cp' and 'thal'" in printed
+    assert "asymptomatic" not in printed
+
+
+def test_errors_give_advice_for_the_command_line(run, file, cleveland):
+    assert "--outcome 'ca == 3' or --outcome 'ca %in% c(2, 3)'" in run("analyze", file, "--outcome", "ca")
+    cleveland.data.assign(age=lambda d: d["age"].mask(d.index < 5, 999)).to_csv(file, index=False)
+    assert "list 999 as missing in a codebook" in run("table1", file)

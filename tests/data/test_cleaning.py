@@ -169,3 +169,25 @@ def test_swapping_labels_turns_an_outcome_round(cleveland):
 def test_dates_typed_as_numbers():
     cohort = cs.Cohort({"visit_date": [20200101, 20200301, 20200302], "death_date": [20210101, 20200303, 20200305]})
     assert cohort.derive(days="death_date - visit_date")["days"].tolist() == [366, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("pmin(died, seen, '2021-12-31', na.rm = TRUE)", ["2020-05-01", "2021-12-31"]),
+        ("ifelse(is.na(died), seen, died)", ["2020-05-01", "2022-07-01"]),
+        ("pmax(seen - 30, as.Date('2022-01-01'))", ["2022-01-01", "2022-06-01"]),
+        ("seen - min(seen)", [0, 487]),
+        ("pmin(seen, '2021-12-31') - '2021-03-01'", [0, 305]),
+        ("pmin(died, seen, na.rm = TRUE) > '2021-01-01'", [False, True]),
+    ],
+)
+def test_dates_stay_dates_and_their_differences_are_days(expression, expected):
+    dates = pd.DataFrame({"died": ["2020-05-01", None], "seen": ["2021-03-01", "2022-07-01"]}).apply(pd.to_datetime)
+    found = cs.Cohort(dates).derive(end=expression)["end"].tolist()
+    assert found == [pd.Timestamp(value) if isinstance(value, str) else value for value in expected]
+
+
+def test_a_date_is_not_mixed_with_a_number():
+    with pytest.raises(cs.FormulaError, match="mixes dates"):
+        cs.Cohort({"seen": pd.to_datetime(["2021-03-01"])}).derive(end="pmin(seen, 2021)")

@@ -81,3 +81,36 @@ def test_a_codebook_labels_codes_and_keeps_strangers():
     assert cohort.data["sbp"].mean() == 135
     assert [f.code for f in cs.table1("~ smoking", cohort).findings] == ["out-of-range"]
     assert data["sbp"].max() == 999
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [
+        ("Systolic BP (mmHg)", [12, 100, 110, 120, 130, 140], "continuous"),
+        ("v7", [60, 70, 80, 90], "continuous"),
+        ("EF", [35, 40, 45, 55], "continuous"),
+        ("age", [13, 14, 15, 16, 17], "continuous"),
+        ("v7", [10, 20, 30, 40], "categorical"),
+        ("v7", [101, 102, 103], "categorical"),
+        ("v7", [2000, 2005, 2010], "categorical"),
+        ("age", [1, 2, 3, 4], "categorical"),
+        ("dose_mg", [40, 50, 60], "categorical"),
+    ],
+)
+def test_rounded_measurements_are_no_codes(name, values, kind):
+    assert cs.Cohort({name: values * 9}).codebook[name].kind == kind
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ("<=20", "20-50", ">50"),
+        ("5-9", "10-14", "100+", "unknown"),
+        ("Under $11k", "$11-$25k", "$25-$50k", "> $50k"),
+        ("less than 5,000", "5,000 to 19,999", "20,000 or more"),
+        ("(-Inf,-5]", "(-5,0]", "(0,5]", "(5,10]", "(10, Inf]"),
+        ("0", "1 - 2", "3 - 10", "≥11"),
+    ],
+)
+def test_bands_stand_in_their_order(levels):
+    assert cs.Cohort({"band": list(levels[::-1]) * 9}).codebook["band"].levels == levels

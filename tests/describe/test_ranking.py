@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from r_values import agree, r_default
 from sklearn.feature_selection import chi2
 
 import cardiostat as cs
@@ -93,3 +94,27 @@ def test_bootstrap_ranks_tell_a_sure_leader_from_noise(rng):
     tidy = cs.rank_features("y ~ .", data | {"y": data["x3"] + rng.normal(size=200) > 0}, bootstrap=100).tidy()
     assert tidy.loc[0, ["variable", "rank_low", "rank_high"]].tolist() == ["x3", 1, 1]
     assert (tidy["rank_high"] - tidy["rank_low"])[1:].min() >= 3
+
+
+def test_the_default_is_hmiscs_spearman2(cleveland):
+    expected = pd.DataFrame(r_default("spearman2")).sort_values("adjusted", ascending=False)
+    tidy = cs.rank_features("cad ~ " + " + ".join(expected["variable"]), cleveland).tidy()
+    assert tidy["variable"].tolist() == expected["variable"].tolist()
+    agree(tidy["score"] ** 2, expected["rho2"])
+    agree(tidy["p_value"], expected["p"])
+
+
+@pytest.mark.parametrize(
+    ("log_odds", "shape", "sign"),
+    [
+        (lambda x: x**2 - 1, "U-shaped", 1),
+        (lambda x: 1 - x**2, "inverted U", 1),
+        (lambda x: -x, "falling", -1),
+        (lambda x: 3 * np.maximum(x - 0.5, 0) - 1, "rising", 1),
+    ],
+)
+def test_the_shape_is_named(rng, log_odds, shape, sign):
+    x = rng.normal(size=2000)
+    ranking = cs.rank_features("y ~ x", {"x": x, "y": rng.logistic(size=2000) < log_odds(x)})
+    assert (ranking.shapes()["x"], np.sign(ranking.tidy()["score"][0])) == (shape, sign)
+    assert shape in repr(ranking)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from r_values import needs_shared, shared_case
+from r_values import agree, cohort, needs_shared, r_default, shared_case
+from sklearn.metrics import roc_auc_score
 
 import cardiostat as cs
 
@@ -52,3 +53,28 @@ def test_the_shared_cases():
     for model, scale in (("forest", "probability"), ("boosting", "log odds")):
         result = cs.explain("event ~ age", small, model=model, method="shap")
         assert (result.values.shape, result.scale) == ((16, 1), scale)
+
+
+def test_the_corrected_calibration_curve_is_that_of_rms():
+    data = cohort("drawn").derive(y="abs(x - 5.7) + z / 2 > 3.2")
+    result, expected = cs.validate(cs.glm("y ~ x + z", data)), r_default("calibration")
+    curve = result.calibration()
+    agree(curve["predicted"], expected["predicted"], rtol=1e-5)
+    agree(curve["apparent"], np.clip(expected["apparent"], 0, 1), rtol=1e-4, atol=1e-5)
+    agree(curve["estimate"], np.clip(expected["estimate"], 0, 1), atol=0.02)  # the bootstrap samples differ
+    drawn = {line.get_label(): line.get_ydata() for line in result.plot().axes[0].get_lines()}
+    agree(drawn["Corrected for optimism"], curve["estimate"])
+
+
+def test_a_subgroups_auc_compares_all_its_patients(cleveland):
+    models = cs.compare_models("cad ~ age + sex + thalach", cleveland, models="logistic")
+    held = models.predictions().set_index("row").join(cleveland["cp"])
+    expected = [roc_auc_score(part["y"], part["risk"]) for _, part in held.groupby("cp", observed=True)]
+    agree(models.subgroups("cp", metrics=["auc"]).tidy()["estimate"], expected)
+
+
+def test_separation_gives_no_calibration(rng):
+    x = rng.normal(size=80)
+    data = {"x": x, "noise": rng.normal(size=80), "y": x > 0}
+    for result in (cs.validate(cs.glm("y ~ x + noise", data)), cs.compare_models("y ~ .", data, models="logistic")):
+        assert result.tidy().query("metric.str.startswith('calibration')")["estimate"].isna().all()

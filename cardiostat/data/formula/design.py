@@ -48,6 +48,11 @@ class DesignColumn:
         return tuple(piece.node for piece in self.pieces)
 
     @property
+    def key(self) -> tuple[tuple[Node, str | None, int | None], ...]:
+        """What tells columns apart. Their names cannot: level 2 of ``type`` is called as a column ``type2`` is."""
+        return tuple((piece.node, piece.level, piece.index) for piece in self.pieces)
+
+    @property
     def name(self) -> str:
         return ":".join(piece.name for piece in self.pieces) or INTERCEPT
 

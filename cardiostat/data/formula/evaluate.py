@@ -14,7 +14,7 @@ from cardiostat.data.formula.functions import AS_CATEGORY, FUNCTIONS
 from cardiostat.data.formula.operators import OPERATORS, Function
 from cardiostat.data.formula.syntax import Call, Constant, Name, Node, children
 from cardiostat.data.formula.values import Curve, Site, Value, defined
-from cardiostat.data.missing_codes import refuse_codes
+from cardiostat.data.missing_codes import refuse_codes, undeclared_codes
 from cardiostat.data.scope import Scope
 
 _signature = cache(inspect.signature)
@@ -65,7 +65,8 @@ class _Evaluator:
             return self.column(node, caller)
         if self.checks_codes and _can_blank_rows(node):  # what counts is whether a code is left afterwards
             value = replace(self, checks_codes=False).value(node)
-            return refuse_codes(value) if isinstance(value, Column) and not value.is_factor else value
+            if not (isinstance(value, Column) and undeclared_codes(value)):
+                return value
         function = OPERATORS.get(node.function) or FUNCTIONS.get(node.function)
         if function is None:
             raise FormulaError(f"'{node.text}' has a ~ where a value is needed. A formula takes one ~.")

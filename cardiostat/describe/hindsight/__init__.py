@@ -98,6 +98,20 @@ def _by_name(candidate: _Candidate, outcome: Wording, is_followed: bool) -> str 
     return NAMED_AFTER if follows_closely and (wording.mentions(outcome) or wording.is_later) else None
 
 
+def _times_to_closing_date(candidates: Sequence[_Candidate], y: Array) -> Iterator[str]:
+    """For those whom the study's end censors, the time followed is that date less the date of entry."""
+    amounts = [each for each in candidates if not each.column.is_factor][:MOST_AMOUNTS_PAIRED]
+    calendars = [place for place, each in enumerate(amounts) if each.wording.is_calendar]
+    sides = [np.flatnonzero(y == outcome)[:MOST_ROWS_PAIRED] for outcome in (0, 1)]
+    if not calendars or min(map(len, sides)) < FEWEST_WITH_EACH_OUTCOME:
+        return
+    r = np.array([pairwise([each.column.values[rows] for each in amounts])[0][calendars] for rows in sides])
+    in_one_outcome_only = ((r.min(axis=0) < -0.99) & (r.max(axis=0) > -0.9)).any(axis=0)
+    for each, is_found in zip(amounts, in_one_outcome_only, strict=True):
+        if is_found and not each.known.min() > 1800:  # else it is the year of entry itself
+            yield each.name
+
+
 def _parts_of_composite(candidates: Sequence[_Candidate], y: Array) -> list[str]:
     """Yes/no columns that each imply the event, and together account for all events."""
     rows = {each.name: marked for each in candidates if (marked := each.behaviour.only_with_event()) is not None}
@@ -172,7 +186,7 @@ def after_outcome(columns: Sequence[Column], y: Array, outcome: Sequence[Variabl
     is_followed = wording.is_death or wording.is_event or wording.is_follow_up
     is_followed = is_followed or any(map(has_level_of_death, outcome))
 
-    reasons = dict(_named_pairs(candidates, wording))
+    reasons = dict(_named_pairs(candidates, wording)) | dict.fromkeys(_times_to_closing_date(candidates, y), FOLLOW_UP)
     for each in candidates:
         if reason := _by_name(each, wording, is_followed) or _by_behaviour(each.behaviour):
             reasons.setdefault(each.name, reason)

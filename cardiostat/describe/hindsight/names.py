@@ -40,6 +40,7 @@ _OTHER_TIME = re.compile(
     r"|isch|door|transit|travel|reaction|decel|relax|eject|refill|anesth|anaesth|fluoro|arrival|doubling|in range"
 )
 _AGE = re.compile(r"\bage|age\b")
+_CALENDAR = re.compile(r"year|yr|date|dte|\bdt\b|born|birth")
 _EVENT = re.compile(
     r"relaps|\brecur(?:rence|red)?\b|(?<!\br )(?<!wave )progress|readmi"
     r"|rehosp|reinfarct|\bevents?\b|\boutcome\b|endpoint|\bmace\b"
@@ -98,6 +99,10 @@ class Wording:
     @property
     def is_age(self) -> bool:
         return self._has(_AGE)
+
+    @property
+    def is_calendar(self) -> bool:
+        return self._has(_CALENDAR)
 
     @property
     def is_event(self) -> bool:
