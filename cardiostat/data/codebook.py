@@ -42,7 +42,9 @@ class Codebook(Mapping[str, Variable]):
                 Variable(name).updated(**entry) if isinstance(entry, Mapping) else entry
                 for name, entry in entries.items()
             ]
-        listed = list(entries) if pd.api.types.is_list_like(entries) else [] if entries is None else [entries]
+        listed: list[Any] = (
+            list(entries) if pd.api.types.is_list_like(entries) else [] if entries is None else [entries]
+        )
         if not all(isinstance(entry, Variable) for entry in listed):
             raise OptionError('A codebook is a file, or a mapping such as {"age": {"label": "Age", "unit": "years"}}.')
         self._entries = {entry.name: entry for entry in listed}
