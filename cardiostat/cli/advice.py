@@ -20,7 +20,7 @@ _REWORDINGS = {
     r"merge them with recode\(\)": "spell them alike in the file",
     r"Band it with cut\(\), or pass": "Make it a condition, or pass",
     r', or (?:for odds ratios )?pass method="firth"': "",
-    r" Confirm it with fisher_test\.": " Table 1 has Fisher's exact test.",
+    r" Confirm it with fisher_test\.": " Confirm it with Fisher's exact test.",
     r"; the audit's redundant\(\) lists all": "",
     r"; consider imputing": "",
     r" Use cs\.vfold\(.*?\)[^.]*\.": "",

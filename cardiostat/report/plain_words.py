@@ -103,21 +103,23 @@ def about_discrimination(comparison: Comparison, differences: Listing | None) ->
         text += " So high a figure is rare: check that every predictor was known before the outcome."
     if differences is not None:
         gaps = differences.tidy().query("metric == 'auc' and p_value < 0.05")
-        clear = [
-            f"{comparison.models[row.model].title.lower()} did {'better' if row.estimate > 0 else 'worse'}"
-            for row in gaps.itertuples()
-        ]
+        gaps_by_verdict = {"better": gaps.query("estimate > 0"), "worse": gaps.query("estimate < 0")}
+        clear = []
+        for verdict, rows in gaps_by_verdict.items():
+            titles = [comparison.models[model].title.lower() for model in rows["model"]]
+            if titles:
+                clear.append(f"{join(titles)} did {verdict}")
         text += f" Against logistic regression, {join(clear) or 'no other model differed clearly'}."
     return phrase("In held-out patients, the AUC (95% CI) was ", _listed(each, ", ", " and "), text)
 
 
 def about_calibration(comparison: Comparison) -> str:
     slopes = _metric(comparison, "calibration_slope")
-    off = [
-        f"too {'extreme' if high < 1 else 'cautious'} for {title}"
-        for title, _, low, high in slopes
-        if high < 1 or low > 1
-    ]
+    titles_by_fault = {
+        "extreme": [title for title, _, _, high in slopes if high < 1],
+        "cautious": [title for title, _, low, _ in slopes if low > 1],
+    }
+    off = [f"too {fault} for {join(titles)}" for fault, titles in titles_by_fault.items() if titles]
     sentences = [f"Predicted risks were {join(off)}."] if off else []
     if slopes and not off:
         sentences.append("No calibration slope differed clearly from 1.")
