@@ -89,6 +89,45 @@ PACKAGED = {
     "survival/veteran": ("status", None, "time"),
     "vcdExtra/ICU": ("died", None, ""),
 }
+# Labelled apart from the others, by a model that had not seen the rules.
+PACKAGED |= {
+    "boot/nodal": ("r", None, ""),
+    "causaldata/thornton_hiv": ("got", None, "? hiv2004"),
+    "medicaldata/laryngoscope": (
+        "attempt1_S_F",
+        None,
+        "attempt2_time attempt2_assigned_method attempt2_S_F attempt3_time attempt3_assigned_method attempts "
+        "failures total_intubation_time intubation_overall_S_F bleeding ease sore_throat ? attempt1_time view"
+        " attempt3_S_F",
+    ),
+    "medicaldata/licorice_gargle": (
+        "pacu30min_throatPain > 0",
+        None,
+        "pacu30min_cough pacu30min_swallowPain pacu90min_cough pacu90min_throatPain postOp4hour_cough "
+        "postOp4hour_throatPain pod1am_cough pod1am_throatPain ? extubation_cough",
+    ),
+    "medicaldata/supraclavicular": (
+        "nerve_block_censor",
+        None,
+        "onset_sensory onset_first_sensory onset_motor med_duration med_censor vps_rest vps_movement "
+        "opioid_total ? fentanyl alfentanil midazolam",
+    ),
+    "mstate/aidssi2": ("death.stat", None, "death.time aids.time aids.stat si.time si.stat ? entry.time"),
+    "mstate/ebmt1": ("srvstat", None, "srv rel relstat ? yrel"),
+    "mstate/ebmt2": ("status > 0", None, "time cod"),
+    "mstate/ebmt3": ("rfsstat", None, "rfstime prtime ? prstat"),
+    "mstate/ebmt4": ("srv.s", None, "srv rel rel.s rec ae recae ? rec.s ae.s recae.s"),
+    "openintro/births14": ("lowbirthweight", "low", "weight ? weeks premie gained visits"),
+    "robustbase/CrohnD": ("nrAdvE > 0", None, ""),
+    "rpart/stagec": ("pgstat", None, "pgtime"),
+    "Stat2Data/SuicideChina": ("Died", None, "? Hospitalised"),
+    "survival/bladder": ("event", None, "stop ? enum"),
+    "survival/jasa": ("fustat", None, "futime reject ? tx.date wait.time transplant mismatch hla.a2 mscore fu.date"),
+    "survival/kidney": ("status", None, "time frail"),
+    "survival/mgus": ("death", None, "futime pctime pcdx"),
+    "survival/myeloma": ("death", None, "futime ? entry"),
+    "vcdExtra/Donner": ("survived", None, "? death"),
+}
 UCI_NAMES = "age,sex,cp,trestbps,chol,fbs,restecg,thalach,exang,oldpeak,slope,ca,thal,num"
 PYTHON = re.compile(r"\bcs\.\w+|\b\w+\(\)|\b[a-z_]+=[\"\[A-Z.]|fisher_test")
 

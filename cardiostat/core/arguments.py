@@ -11,7 +11,7 @@ import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from functools import cache, wraps
-from numbers import Real
+from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -62,6 +62,8 @@ def _scalar(value: object, wanted: type) -> Any:
 
 
 def _items(value: Any, item_type: Any) -> list[Any]:
+    if isinstance(value, Mapping):
+        raise _MismatchError
     if not _is_collection(value):
         return [_conformed(value, item_type)]
     items = sorted(value, key=str) if isinstance(value, Set) and not hasattr(value, "mapping") else value
@@ -98,7 +100,7 @@ def _conformed(value: Any, annotation: Any) -> Any:
         return value
     if _is_collection(value) and iter(value) is value:  # a generator could be tried only once
         value = list(value)
-    # A list comes last, because it would take a single value, or a mapping's keys, too.
+    # A list comes last, because it would take a single value too.
     for alternative in sorted(alternatives, key=lambda each: get_origin(each) in (Iterable, Sequence)):
         with suppress(_MismatchError):
             return _as_one_type(value, alternative)
@@ -128,12 +130,25 @@ def _shown(value: object) -> str:
     return f"this {type(value).__name__}"
 
 
+def _with_names_as_text(value: Any) -> Any:
+    """Columns, levels and titles may be called 0 or 2020."""
+
+    def text(name: object) -> object:
+        return str(name) if isinstance(name, Integral | np.bool_) else name
+
+    if isinstance(value, Mapping):
+        return {text(key): item for key, item in value.items()}
+    return list(map(text, value)) if isinstance(value, list | tuple | range | pd.Index) else value
+
+
 def conform(name: str, value: Any, annotation: Any) -> Any:
     """The value as the annotated type, or an error that says what ``name`` takes."""
     is_unknown = isinstance(value, float) and math.isnan(value) and annotation is float
     if not is_unknown:
         with suppress(_MismatchError):
             return _conformed(value, annotation)
+        with suppress(_MismatchError):
+            return _conformed(_with_names_as_text(value), annotation)
     if isinstance(value, list | tuple | pd.Index) and len(value) == 1 and str in _alternatives(annotation):
         with suppress(_MismatchError):
             return _scalar(value[0], str)
@@ -152,8 +167,9 @@ def _argument(parameter: inspect.Parameter, value: Any) -> Any:
     name, annotation = parameter.name, parameter.annotation
     if value is parameter.default:
         return value
-    if value is None and parameter.default == ():
-        return ()
+    is_optional = parameter.default is not parameter.empty
+    if value is None and is_optional and (parameter.default == () or name in ("seed", "title")):
+        return parameter.default
     if parameter.kind is parameter.VAR_POSITIONAL:
         return tuple(conform(name, item, annotation) for item in value)
     if parameter.kind is parameter.VAR_KEYWORD:
@@ -179,6 +195,11 @@ def checked(target: Checked) -> Checked:
         try:
             bound = signature.bind(*args, **kwargs)
         except TypeError:
+            if "weights" in kwargs and "weights" not in signature.parameters:
+                raise OptionError(
+                    f"{target.__name__} takes no weights=. For sampling weights, pass cs.svydesign(data, weights=) as "
+                    "the data."
+                ) from None
             return target(*args, **kwargs)  # for Python's own message about the call
         for name, value in bound.arguments.items():
             if name in parameters:

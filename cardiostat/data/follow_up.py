@@ -80,6 +80,9 @@ def _as_status(status: Column, event: object) -> Outcome:
         chosen = status.variable.level(event) if is_declared else level_text(event)
     if chosen.casefold() == only.casefold() or {chosen.casefold(), only.casefold()} <= EVENT_WORDS:
         return Outcome(factor(status.name, np.where(status.missing(), -1, 1), ("censored", only)))
+    means_censored = only.casefold() in NO_EVENT_WORDS or (only, chosen) == ("1", "2")  # as R codes a status
+    if len(status.levels) < 2 and not means_censored:
+        return as_outcome(status, event)  # a mistyped event must not make survivors of all
     nobody = factor(status.name, np.where(status.missing(), -1, 0), (only, chosen))
     message = f"'{status.name}' is {only} in every row and never {chosen}, so every time is censored."
     return Outcome(Column(nobody.variable.noting("constant", message), nobody.values))

@@ -27,11 +27,11 @@ DATE = re.compile(
     rf"|{_MONTH} \d\d?,? \d{{4}})(?:[ T:,]+\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
-_ID_WORDS = frozenset("id ids identifier mrn eid seqn ssn uuid ptid patid pid subjid usubjid".split())  # noqa: SIM905
+_ID_WORDS = frozenset("id ids idno idnr idnum identifier mrn eid seqn ssn uuid ptid patid pid subjid usubjid".split())  # noqa: SIM905
 _ID_NAME = re.compile(r"(?:patient|pat|subject|participant|record|study|case|person)(?:id|no|nr|num|number)")
 _PERSON = re.compile(
     r"(?:patient|pat|pt|subject|subj|usubj|participant|person|individual|respondent|child|infant|rand)"
-    r"(?:id|no|nr|num|number|code)?|pid|mrn|eid|seqn|ssn"
+    r"(?:id|no|nr|nbr|num|number|code|key)?|pid|mrn|eid|seqn|ssn"
 )
 _OTHER_UNIT = re.compile(
     r"site|cent(?:re|er)|hosp|clinic|ward|unit|facility|practice|gp|doctor|physician|surgeon|provider|nurse|rater"
@@ -52,6 +52,8 @@ _MEASURED = re.compile(
 )
 _CODED = re.compile(r"code|group|grp|band|cat\w*|class|type|site|cent(?:re|er)|ward|arm|dose|level|stage|region")
 _BAND_NUMBER = re.compile(r"(?:(?<![\w)%])\s*-)?(?:\d{1,3}(?:,\d{3})+|\d+(?:\.\d+)?|\.\d+)(?:k\b)?|-?\binf\b")
+_LIMIT = r"(-?(?:inf|\d+(?:\.\d+)?(?:e[+-]?\d+)?))"
+_INTERVAL = re.compile(rf"[(\[] *{_LIMIT} *, *{_LIMIT} *[)\]]")
 _BELOW = re.compile(r"^\W*(?:[<≤]|under\b|below\b|less\b|up to\b|younger\b)|\b(?:or|and) (?:less|under|below|younger)")
 _ABOVE = re.compile(r"^\W*(?:[>≥]|over\b|above\b|more\b|older\b)|\+|\b(?:or|and) (?:more|over|above|older)")
 _STARTS_AS_BAND = re.compile(r"\W*(?:(?:under|below|less than|up to|over|above|more than|\w+er than)\W*)?(?:\d|inf\b)")
@@ -200,6 +202,8 @@ def sort_key(text: str) -> tuple[int, float, str, str]:
 def _band_limits(text: str) -> tuple[float, float] | None:
     """The limits of a band such as "20-50", "<=20", "Under $11k" or "65+"."""
     text = text.casefold().replace("−", "-")
+    if interval := _INTERVAL.fullmatch(text):
+        return float(interval[1]), float(interval[2])  # as R's cut() writes it, where the comma marks no thousands
     if not _STARTS_AS_BAND.match(text):
         return None
     found = [number.replace(",", "").replace("k", "e3") for number in _BAND_NUMBER.findall(text)]

@@ -84,7 +84,7 @@ def _distinct_numbers(column: Column) -> tuple[Array, Array] | None:
 def undeclared_codes(column: Column, fewest_rows: int = 2) -> dict[float, int]:
     """The repeated customary codes that stand apart from all other values, with their numbers of rows.
 
-    A value inside the codebook's plausible range is an amount.
+    A value inside the codebook's plausible range, or among a model's training values, is an amount.
     """
     if (found := _distinct_numbers(column)) is None:
         return {}
@@ -92,8 +92,8 @@ def undeclared_codes(column: Column, fewest_rows: int = 2) -> dict[float, int]:
     high = [code for code in _codes_at_end(distinct[::-1], counts[::-1], fewest_rows) if code > 0]
     rest = slice(len(distinct) - len(high))
     low = [code for code in _codes_at_end(distinct[rest], counts[rest], fewest_rows) if code < 0]
-    lowest, highest = column.variable.range or (np.inf, np.inf)
-    codes = sorted(code for code in (*low, *high) if not lowest <= code <= highest)
+    spans = [span for span in (column.variable.range, column.variable.trained_span) if span]
+    codes = sorted(code for code in (*low, *high) if not any(lowest <= code <= highest for lowest, highest in spans))
     return {code: int(counts[distinct == code][0]) for code in codes}
 
 

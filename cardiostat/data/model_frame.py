@@ -37,6 +37,14 @@ def check_levels(seen: Variable, value: Column | Curve) -> None:
             )
 
 
+def as_trained(column: Column) -> Variable:
+    """Its variable, with what new data need to know of its values."""
+    if column.is_factor or not len(column.values):
+        return column.variable
+    span = float(np.fmin.reduce(column.values)), float(np.fmax.reduce(column.values))
+    return replace(column.variable, trained_span=span)
+
+
 class NewData:
     """New patients' columns, read as the training data were, whatever they look like by themselves."""
 
@@ -51,7 +59,8 @@ class NewData:
         found, entry = self.names.get(name), self.trained[name]
         own = self.cohort.declared(found)
         entry = replace(entry, kind="categorical" if entry.is_factor or kind else "continuous", findings=())
-        column = encode(self.cohort.data[found], replace(entry, missing=(*entry.missing, *own.missing)))
+        entry = replace(entry, missing=(*entry.missing, *own.missing), range=own.range or entry.range)
+        column = encode(self.cohort.data[found], entry)
         if column.variable.kind == "non-numeric":
             raise DataError(column.variable.findings[0].message)
         if entry.is_yes_no and len(column.levels) > 2:  # True, 1 and yes are one answer
@@ -145,5 +154,6 @@ def model_frame(
             single = len(values[node].variable.levels) == 1
             findings += [constant(value.name, "it has no estimate")] if single else empty
     columns = {name: scope.variable(name) for node in values for name in names_in(node)}
+    columns |= {name: as_trained(scope.column(name)) for name in columns if columns[name].kind == "continuous"}
     inputs = Inputs(formula, columns, {node: value.variable for node, value in values.items()}, learnt)
     return ModelFrame(inputs, response.take(rows), values, rows, distinct(findings), scope)

@@ -98,8 +98,11 @@ def read_response(formula: Formula, scope: Scope) -> Column:
 
 
 def evaluate_response(node: Node, scope: Scope) -> Column:
-    """Where the formula itself puts two levels in order, the second is the event, as in R."""
-    column = evaluate(node, scope)
+    return with_event_from_order(node, evaluate(node, scope))
+
+
+def with_event_from_order(node: Node, column: Column) -> Column:
+    """Where the expression itself puts two levels in order, the second is the event, as in R."""
     is_put_in_order = isinstance(node, Call) and node.function in AS_CATEGORY and len(children(node)) > 1
     if not is_put_in_order or column.variable.reference is None or len(column.levels) != 2:
         return column

@@ -11,7 +11,7 @@ from cardiostat.core.errors import DataError
 from cardiostat.core.finding import Finding
 from cardiostat.core.words import plural
 from cardiostat.data import kinds
-from cardiostat.data.scope import Labels, Scope
+from cardiostat.data.scope import Labels, Scope, as_labels
 from cardiostat.stats.sampling import Sampling
 
 # None finds the patient identifier; False takes the rows as independent.
@@ -20,26 +20,43 @@ Cluster: TypeAlias = Labels | bool | None
 FEWEST_PATIENTS = 20  # under which a plain "id" that repeats is more likely a site's
 
 
-def _candidates(scope: Scope) -> list[str]:
-    """The identifiers that most plainly number patients. Where there is a ``patient_id``, no other one does."""
+def _identifiers(scope: Scope) -> dict[str, pd.Index]:
+    """The known values of each identifier, whether it is a column or the DataFrame's index."""
     names = [x for x in scope.names.all if kinds.named_like_id(x) or scope.cohort.declared(x).kind == "identifier"]
-    identifiers = [name for name in names if scope.variable(name).kind == "identifier"]
-    people = [name for name in identifiers if kinds.named_like_person(name)]
-    plain = [name for name in identifiers if kinds.named_only_id(name)]
-    return people or plain or [name for name in identifiers if not kinds.named_like_other_unit(name)]
+    names = [name for name in names if scope.variable(name).kind == "identifier"]
+    found = {name: pd.Index(scope.holding(name).data[name].dropna()) for name in names}
+    index = scope.cohort.data.index
+    for name in index.names:
+        if isinstance(name, str) and kinds.named_like_id(name) and name not in scope.names.all:
+            found[name] = index.get_level_values(name).dropna()
+            scope.add_grouping(name, [as_labels(name, index.get_level_values(name).to_numpy())])
+    return found
+
+
+def _finest_repeating(identifiers: dict[str, pd.Index]) -> str | None:
+    counts = {name: values.nunique() for name, values in identifiers.items() if not values.is_unique}
+    counts = {name: n for name, n in counts.items() if n >= FEWEST_PATIENTS or kinds.named_like_person(name)}
+    return max(counts, key=counts.__getitem__, default=None)
 
 
 def repeating_identifier(scope: Scope) -> str | None:
     """The column that identifies patients, if some patient has several rows."""
-    patients = {}
-    for name in _candidates(scope):
-        known = pd.Index(scope.holding(name).data[name].dropna())
-        if known.is_unique:
-            if kinds.named_like_id(name):
-                return None
-        elif known.nunique() >= FEWEST_PATIENTS or kinds.named_like_person(name):
-            patients[name] = known.nunique()
-    return max(patients, key=patients.__getitem__, default=None)
+    identifiers = _identifiers(scope)
+    if people := {name: values for name, values in identifiers.items() if kinds.named_like_person(name)}:
+        return _finest_repeating(people)
+    plain = {name: values for name, values in identifiers.items() if kinds.named_only_id(name)}
+    if any(values.is_unique for values in plain.values()):
+        # Beside a number for each row, a case's number marks its matched controls.
+        return _finest_repeating({name: values for name, values in plain.items() if "case" not in name.casefold()})
+    if plain:
+        return _finest_repeating(plain)
+    others = {name: values for name, values in identifiers.items() if not kinds.named_like_other_unit(name)}
+    return _finest_repeating(others)
+
+
+def related_rows(scope: Scope) -> str | None:
+    """The identifier of patients who repeat, or else of families, matched sets or the like."""
+    return repeating_identifier(scope) or _finest_repeating(_identifiers(scope))
 
 
 @dataclass(frozen=True)
@@ -88,11 +105,15 @@ def clusters_of(scope: Scope, cluster: Cluster = None) -> Clusters | None:
     name = repeating_identifier(scope) if isinstance(cluster, bool | None) else scope.grouping(cluster, "cluster")
     if name is None:
         return None
+    return clusters_by(scope, name, is_found)
+
+
+def clusters_by(scope: Scope, name: str, are_patients: bool = False) -> Clusters:
     labels = scope.labels(name).values
     numbers = pd.factorize(np.where(np.isnan(labels), -1 - np.arange(len(labels)), labels))[0]
     if not numbers.any():
         raise DataError(f"'{name}' has one value, so it makes no clusters.")
-    return Clusters(name, numbers, is_found)
+    return Clusters(name, numbers, are_patients)
 
 
 def repeats_among(scope: Scope, cluster: Cluster, rows: Array | slice) -> Clusters | None:

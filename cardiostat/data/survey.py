@@ -159,6 +159,11 @@ def svydesign(
         units = _numbered(scope, str(psu_name))
     elif patients := clusters_of(scope, psu):
         psu_name, units = patients.name, patients.numbers
+        if len(np.unique(row_strata * scope.rows + units)) > patients.count():
+            raise DataError(
+                f"'{psu_name}' repeats, and some patients have rows in several strata of '{strata_name}'. A patient is "
+                "sampled once, in one stratum: leave out strata=, or pass psu=False if the rows are independent."
+            )
         findings.append(patients.finding("they are the sampling units", option="psu"))
     else:
         psu_name, units = None, np.arange(scope.rows)

@@ -56,6 +56,8 @@ class Variable:
     findings: tuple[Finding, ...] = field(default=(), compare=False, repr=False)
     # 0 and 1 are a number in a formula, as in R, unless the user or the column's type made them a category.
     is_category: bool = field(default=False, compare=False, repr=False)
+    # The least and greatest values that a model was trained on. In new data, a 99 between them is no code.
+    trained_span: tuple[float, float] | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         def put(name: str, value: object) -> None:

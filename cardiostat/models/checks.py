@@ -52,7 +52,7 @@ _ADVICE = {
 }
 
 
-def _inflation(model: Model) -> list[dict]:
+def variance_inflation(model: Model) -> list[dict]:
     """Fox and Monette's generalised VIF (JASA 1992;87:178-183), from the coefficients' correlation as in car."""
     usable = model.fit.estimable & [bool(column.pieces) for column in model.design.columns]
     spread = np.sqrt(model.fit.covariance.diagonal()[usable])
@@ -212,7 +212,7 @@ def check_model(fit: Fit) -> ModelChecks:
         ratio, separated = fewer / max(parameters, 1), int(plain.fit.separated.sum())
         rows.append({"check": "events_per_parameter", "value": ratio, "ok": ratio >= ENOUGH_EVENTS})
         rows.append({"check": "separation", "value": separated, "ok": not separated})
-    rows += _inflation(model)
+    rows += variance_inflation(model)
     tests = {}
     for node in (term[0] for term in model.terms if len(term) == 1):
         try:

@@ -23,7 +23,7 @@ from cardiostat.models.term_rows import Per, RowMaker, conditional_note, read_un
 from cardiostat.models.validity import model_findings
 
 MeasureName = Literal["OR", "RR", "RD"]
-Adjust = Several | Sequence[Sequence[str]] | Mapping[str, Sequence[str] | str]
+Adjust = Several | Sequence[Sequence[str]] | Mapping[str, Sequence[str] | str | None]
 _SUMMARIES = {
     "rows-dropped": "Each model uses the rows that are complete for it, as the counts show; values were missing in {}.",
     "non-proportional": "The hazards of {} are not proportional, so their ratios are averages over the follow-up.",

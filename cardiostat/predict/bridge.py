@@ -13,6 +13,7 @@ from cardiostat.core.errors import DataError
 from cardiostat.data.codebook import Entries
 from cardiostat.data.cohort import Cohort
 from cardiostat.data.formula.syntax import Call, names_in, parse
+from cardiostat.data.model_frame import as_trained
 from cardiostat.data.scope import Scope
 from cardiostat.predict.coding import Shape, learn_coding
 from cardiostat.predict.features import Training
@@ -49,7 +50,7 @@ class RecipeTransformer(TransformerMixin, BaseEstimator):
         if len(outcome) != scope.rows:
             raise DataError(f"X has {scope.rows:,} rows and y has {len(outcome):,}. Pass one outcome for each row.")
         # Declared levels are known even where these rows lack them.
-        self.variables_ = {name: scope.column(name).variable for name in features.by_name}
+        self.variables_ = {name: as_trained(scope.column(name)) for name in features.by_name}
         features = new_features(cohort, self.variables_)
         transforms, training, self.rows_ = run_steps(steps, Training(features, outcome, self.seed))
         self.prepared_ = Prepared(transforms, learn_coding(training.features)[0])

@@ -17,9 +17,9 @@ from cardiostat.data.formula.syntax import Name, names_in
 from cardiostat.data.formula.terms import Formula, named_in, read_formula
 from cardiostat.data.formula.values import defined
 from cardiostat.data.missing_codes import refuse_codes
-from cardiostat.data.model_frame import NewData, check_levels
+from cardiostat.data.model_frame import NewData, as_trained, check_levels
 from cardiostat.data.outcome import Outcome, as_outcome, read_response
-from cardiostat.data.patients import FEWEST_PATIENTS, clusters_of
+from cardiostat.data.patients import FEWEST_PATIENTS, clusters_by, related_rows
 from cardiostat.data.scope import Scope
 from cardiostat.data.variable import Variable
 from cardiostat.predict.coding import varies
@@ -93,7 +93,7 @@ class Workflow:
 
     @property
     def variables(self) -> dict[str, Variable]:
-        return {name: feature.column.variable for name, feature in self.features.by_name.items()}
+        return {name: as_trained(feature.column) for name, feature in self.features.by_name.items()}
 
     def findings(self) -> list[Finding]:
         columns = {name: feature.column for name, feature in self.features.by_name.items()}
@@ -183,8 +183,8 @@ class Task:
 
 def together(task: Task, predictors: Sequence[Column]) -> Task:
     """The task with groups where none were asked for, if a patient's rows could otherwise fall on both sides."""
-    if patients := clusters_of(task.scope):
-        name, groups = patients.name, patients.numbers[task.rows]
+    if name := related_rows(task.scope):
+        groups = clusters_by(task.scope, name).numbers[task.rows]
         message = f"'{name}' repeats, so the rows of each {name} were kept on one side of every split."
         return replace(task, group=name, groups=groups, findings=(*task.findings, Finding("grouped", (name,), message)))
     if not predictors or (copies := _copies(predictors, task.rows)) is None:

@@ -26,14 +26,17 @@ from cardiostat.data.patients import repeats_among
 from cardiostat.data.scope import Scope, Several
 from cardiostat.describe.audit import audit
 from cardiostat.describe.audit.outcome import FEWEST_EVENTS
+from cardiostat.describe.audit.rows import check_duplicates
 from cardiostat.describe.ranking import rank_features
 from cardiostat.describe.table1 import table1
+from cardiostat.models.checks import variance_inflation
+from cardiostat.models.glm import glm
 from cardiostat.models.table2 import table2
 from cardiostat.predict.comparison import compare_models
 from cardiostat.predict.resampling import vfold
 from cardiostat.report import plain_words
 from cardiostat.report.document import Report, report
-from cardiostat.report.screening import screen, with_codes_as_missing
+from cardiostat.report.screening import in_methods, screen, with_codes_as_missing
 
 T = TypeVar("T")
 FEWEST_EVENTS_TO_PREDICT = 10
@@ -110,6 +113,11 @@ def _condensed(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     return tuple(condensed)
 
 
+def _collinear(formula: str, cohort: Cohort, **options: Any) -> list[str]:
+    model = glm(formula, cohort, **options).model
+    return [row["term"] for row in variance_inflation(model) if not row["ok"]]
+
+
 def _add_effects(draft: _Draft, cohort: Cohort, adjust: Several, refusal: Finding | None, **options: Any) -> None:
     odds_ratios = partial(table2, draft.formula, cohort, per="auto", **options)
     effects = None
@@ -119,7 +127,14 @@ def _add_effects(draft: _Draft, cohort: Cohort, adjust: Several, refusal: Findin
         effects = draft.attempt("The crude odds ratios", partial(odds_ratios, adjust=[]))
     if effects is None:
         return
-    draft.say(partial(plain_words.about_effects, effects, draft.style.hide_below))
+    entangled: list[str] = []
+    if adjust is None and len(effects.models) > 1:
+        entangled = (
+            draft.attempt("The check for collinearity", partial(_collinear, draft.formula, cohort, **options)) or []
+        )
+    draft.say(partial(plain_words.about_effects, effects, draft.style.hide_below, entangled))
+    separated = [finding for finding in effects.findings if finding.code == "separation"]
+    draft.summary += [discreet(finding, draft.style.hide_below).message for finding in separated]
     if refusal:
         effects = replace(effects, findings=(refusal, *effects.findings))
         draft.summary.append(refusal.message)
@@ -221,6 +236,10 @@ def analyze(
     if not parsed.terms:
         raise FormulaError(f"'{formula}' has no predictor that can be analysed. Name some after the ~.")
     confounders = [name for term in read_terms(adjust, scope) for node in term for name in names_in(node)]
+    # Only a model reads cluster() in a formula. The other parts take it as an option.
+    wards = parsed.split_off("cluster")[1]
+    by_cluster = [node.text for node in wards] or cluster
+    plain_formula = formula + "".join(f" - {node.text}" for node in parsed.factors if node.text.startswith("cluster("))
     patients = repeats_among(scope, cluster, outcome.y >= 0)
     screened = screen(formula, scope, outcome, as_list(exclude), [*as_list(keep), *confounders])
 
@@ -233,20 +252,26 @@ def analyze(
     draft.items += ["# Data", *([cohort.flow()] if cohort.log else [])]
     problems: Sequence[Finding] = ()
     if audited := draft.attempt("The audit", partial(audit, formula, predictors, **options)):
-        problems = _condensed(audited.findings)
-        draft.items.append(replace(audited, findings=problems))
+        # Rows that differ only in a column that was set aside are no copies.
+        copies = [finding for finding in check_duplicates(scope) if finding.code == "duplicate-rows"]
+        problems = _condensed([*copies, *(f for f in audited.findings if f.code != "duplicate-rows")])
+        draft.items.append(replace(audited, findings=problems, consequences=in_methods(recoded, screened)))
     kinds = _kinds_among(described, scope, categorical, continuous)
     if characteristics := draft.attempt(
-        "Table 1", partial(table1, formula, described, seed=seed, cluster=cluster, **kinds)
+        "Table 1", partial(table1, plain_formula, described, seed=seed, cluster=by_cluster, **kinds)
     ):
         draft.section("Patients", characteristics)
-    if ranking := draft.attempt("The ranking", partial(rank_features, formula, predictors, cluster=cluster, **options)):
+    if ranking := draft.attempt(
+        "The ranking", partial(rank_features, plain_formula, predictors, cluster=by_cluster, **options)
+    ):
         draft.say(partial(plain_words.about_ranking, ranking))
         draft.section("Features", ranking)
     refusal = None
     if adjust is None:
         predictor_scope = Scope(predictors, options["categorical"], options["continuous"])
-        refusal = draft.attempt("The choice of adjustment", partial(_why_not_adjust, formula, predictor_scope, outcome))
+        refusal = draft.attempt(
+            "The choice of adjustment", partial(_why_not_adjust, plain_formula, predictor_scope, outcome)
+        )
     _add_effects(draft, predictors, adjust, refusal, cluster=cluster, **options)
     _add_prediction(draft, predictors, int(outcome.column.counts().min()), seed=seed, workers=workers, **options)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from cardiostat.core.numbers import Percent, with_interval
 from cardiostat.core.style import phrase
-from cardiostat.core.words import join, plural
+from cardiostat.core.words import join, plural, quoted
 from cardiostat.data.outcome import Outcome
 from cardiostat.data.patients import Clusters
 from cardiostat.describe.ranking.result import Ranking
@@ -65,7 +65,7 @@ def about_ranking(ranking: Ranking) -> str:
     )
 
 
-def about_effects(effects: EffectTable, hide_below: int) -> str:
+def about_effects(effects: EffectTable, hide_below: int, collinear: Sequence[str]) -> str:
     model, tallies, opening = effects.models[-1], effects.tallies(), ""
     if len(effects.models) > 1 and not any(effects.estimates(model)):
         model, opening = (
@@ -74,13 +74,21 @@ def about_effects(effects: EffectTable, hide_below: int) -> str:
         )
     if not any(effects.estimates(model)):
         return "No odds ratio has a finite estimate."
+    if collinear and not opening:
+        opening = (
+            f"The other predictors all but determine {quoted(collinear)}, so "
+            f"{'its adjusted ratio says' if len(collinear) == 1 else 'their adjusted ratios say'} little. "
+        )
+    else:
+        collinear = ()
     found = [
         (e.p_value, phrase(label, ": ", *effect_parts(effects.measure, e.estimate, e.conf_low, e.conf_high)))
         for label, row, e in effects.estimates(model)
-        if e.p_value < 0.05 and tallies[row.variable](hide_below) is None
+        if e.p_value < 0.05 and row.variable not in collinear and tallies[row.variable](hide_below) is None
     ]
     if not found:
-        return f"{opening}No {model} odds ratio differed clearly from 1. That does not show that there is no effect."
+        which = f"other {model}" if collinear else model
+        return f"{opening}No {which} odds ratio differed clearly from 1. That does not show that there is no effect."
     clearest = _listed([text for _, text in sorted(found)[:NAMED]], "; ", "; ")
     return phrase(
         f"{opening}The clearest {model} odds ratios (95% CI) were: ",

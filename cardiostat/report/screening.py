@@ -1,6 +1,7 @@
 """What ``analyze`` sets right or sets aside in a raw file, before any analysis."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from cardiostat.data.cohort import Cohort
 from cardiostat.data.column import Column
 from cardiostat.data.formula.syntax import names_in
 from cardiostat.data.formula.terms import Formula, named_in, read_formula
+from cardiostat.data.kinds import name_words
 from cardiostat.data.missing_codes import codes_known_elsewhere, describe_codes, undeclared_codes
 from cardiostat.data.outcome import Outcome
 from cardiostat.data.scope import Scope
@@ -19,6 +21,11 @@ from cardiostat.data.variable import ANALYSABLE
 from cardiostat.describe.hindsight import after_outcome
 
 MOST_NAMED = 30
+# The names that NHANES, BRFSS and NHIS use, and plain ones.
+_OF_SURVEY_DESIGN = re.compile(
+    r"sdmv(?:psu|stra)|wt(?:mec|int|saf|dr)\w*|llcpwt|ststr|p?psu|pstrat|wtfa\w*"
+    r"|(?:p|sampl(?:e|ing)|survey|design)(?:weights?|wt|wgt)"
+)
 
 
 def without_columns(cohort: Cohort, names: Collection[str]) -> Cohort:
@@ -97,20 +104,35 @@ def _hindsight(reasons: dict[str, str], kept: Collection[str]) -> Iterator[Findi
         yield Finding("leakage", (name,), message + "Unless it was known beforehand, results that use it mislead.")
 
 
+def _survey_design(names: list[str]) -> Iterator[Finding]:
+    if found := tuple(name for name in names if _OF_SURVEY_DESIGN.fullmatch("".join(name_words(name)))):
+        message = (
+            f"Left out, as a survey's weights, strata or sampling units: {quoted(found)}. This report is unweighted: "
+            "it describes the sample and not the population, and its limits may be too narrow. The manual's page on "
+            "weights shows how to analyse under the design."
+        )
+        yield Finding("left-out", found, message)
+
+
 def screen(formula: str, scope: Scope, outcome: Outcome, exclude: list[str], keep: list[str]) -> Screened:
     """Only columns that the formula's dot stands for are left out unasked. One that is named stays."""
     parsed = read_formula(formula, scope)
     exclude = [scope.names.get(name) for name in exclude]
-    kept = named_in(parsed, scope) | {scope.names.get(name) for name in keep}
+    named = named_in(parsed, scope)
+    used = {name for node in (parsed.response, *parsed.factors) if node for name in names_in(node)}
+    kept = (named & used) | {scope.names.get(name) for name in keep}
     if both := [name for name in exclude if name in kept]:
         raise OptionError(f"{quoted(both)} is both excluded and asked for. Choose one.")
     # An identifier is no predictor in any case, and is needed to tell whether patients repeat.
-    dropped = {name for name in exclude if scope.variable(name).kind != "identifier"}
+    dropped = {name for name in exclude if scope.variable(name).kind != "identifier"} - named
     findings = [Finding("left-out", tuple(exclude), f"Left out as you asked: {quoted(exclude, MOST_NAMED)}.")]
     findings = findings if exclude else []
 
     known = outcome.y >= 0
     names = [name for name in _predictors(parsed, scope) if name not in exclude]
+    design = list(_survey_design([name for name in names if name not in kept]))
+    dropped.update(name for finding in design for name in finding.variables)
+    names = [name for name in names if name not in dropped]
     columns = [scope.column(name).take(slice(None) if known.all() else known) for name in names]
     sources = [scope.variable(name) for name in names_in(parsed.response)] if parsed.response else []
     reasons = after_outcome([c for c in columns if _distinct_values(c) > 1], outcome.y[known], sources)
@@ -119,4 +141,22 @@ def screen(formula: str, scope: Scope, outcome: Outcome, exclude: list[str], kee
 
     described = without_columns(scope.cohort, dropped)
     predictors = without_columns(described, set(reasons) - kept)
-    return Screened(described, predictors, (*_hindsight(reasons, kept), *findings, *uninformative))
+    return Screened(described, predictors, (*_hindsight(reasons, kept), *findings, *design, *uninformative))
+
+
+def in_methods(recoded: Sequence[Finding], screened: Screened) -> str:
+    """What was done to the data, for the methods section."""
+    sentences = []
+    if changed := [name for finding in recoded for name in finding.variables]:
+        columns = quoted(list(dict.fromkeys(changed)), MOST_NAMED)
+        sentences.append(f"Infinite values and customary codes for not known were taken as missing in {columns}.")
+    else:
+        sentences.append("The screen changed no value.")
+    if later := [
+        name for finding in screened.findings if finding.code == "after-outcome" for name in finding.variables
+    ]:
+        sentences.append(
+            "Columns judged, by name and behaviour, to be recorded at or after the outcome were left out of rankings, "
+            f"odds ratios and prediction: {quoted(later, MOST_NAMED)}."
+        )
+    return " ".join(sentences)

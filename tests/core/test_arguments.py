@@ -101,3 +101,15 @@ def test_a_series_is_matched_to_the_rows_by_its_index():
     adults = cs.Cohort(D).exclude("age < 45")
     shuffled = (D["chol"] / 100).sample(frac=1, random_state=1)
     assert cs.svydesign(adults, weights=shuffled).weights.tolist() == (adults["chol"] / 100).tolist()
+
+
+def test_whole_numbers_serve_as_names():
+    banded = cs.Cohort(D).cut("age", [50, 60], labels=[1, 2, 3], into="band")
+    assert banded.codebook["band"].levels == ("1 (<50)", "2 (50 to <60)", "3 (≥60)")
+    successive = cs.table2("cad ~ sex", D, adjust={0: None, 1: "age"})
+    assert successive.models == ("0", "1")
+
+
+def test_weights_point_to_a_design():
+    with pytest.raises(cs.OptionError, match="svydesign"):
+        cs.glm("cad ~ sex", D, weights="age")

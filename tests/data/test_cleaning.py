@@ -191,3 +191,19 @@ def test_dates_stay_dates_and_their_differences_are_days(expression, expected):
 def test_a_date_is_not_mixed_with_a_number():
     with pytest.raises(cs.FormulaError, match="mixes dates"):
         cs.Cohort({"seen": pd.to_datetime(["2021-03-01"])}).derive(end="pmin(seen, 2021)")
+
+
+@pytest.mark.parametrize("formula", ["cad ~ {}", "{} ~ age"])
+def test_a_derived_factor_keeps_its_reference(formula):
+    data = cs.datasets.cleveland().data.assign(stage=np.arange(303) % 4 + 1, ill=lambda d: (d["cad"] == "yes") * 1)
+    expression = "relevel(stage, ref=3)" if formula.startswith("cad") else "relevel(factor(ill), ref=1)"
+    inline = cs.glm(formula.format(expression), data).tidy()
+    derived = cs.glm(formula.format("new"), cs.Cohort(data).derive(new=expression)).tidy()
+    np.testing.assert_allclose(derived["estimate"], inline["estimate"])
+
+
+@pytest.mark.parametrize("expression", ["seen > 2020-06-01", "seen < 2021", "seen + seen"])
+def test_a_date_is_no_number(expression):
+    cohort = cs.Cohort(pd.DataFrame({"seen": pd.date_range("2020-01-01", periods=12, freq="MS")}))
+    with pytest.raises(cs.FormulaError, match="date"):
+        cohort.derive(new=expression)

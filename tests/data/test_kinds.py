@@ -114,3 +114,8 @@ def test_rounded_measurements_are_no_codes(name, values, kind):
 )
 def test_bands_stand_in_their_order(levels):
     assert cs.Cohort({"band": list(levels[::-1]) * 9}).codebook["band"].levels == levels
+
+
+@pytest.mark.parametrize("bands", [["(-Inf,120]", "(120,140]", "(140,Inf]"], ["[0,60)", "[60,100)", "[100,1e+03]"]])
+def test_bands_from_r_stand_in_order(bands):
+    assert cs.Cohort(pd.DataFrame({"band": bands[::-1] * 5})).codebook["band"].levels == tuple(bands)

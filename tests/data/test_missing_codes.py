@@ -1,6 +1,7 @@
 """A code such as 999 is never analysed as an amount, and a true amount is never taken for one."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cardiostat as cs
@@ -100,3 +101,20 @@ def test_the_audit_names_each_code(rng):
         "'minutes' is 7777 in 8 rows",
         "'minutes' is 9999 in 12 rows",
     ]
+
+
+def test_a_condition_on_another_column_blanks_no_code(rng):
+    data = pd.DataFrame({"wt": rng.normal(80, 9, 200).round(1), "ht": rng.normal(1.7, 0.1, 200)})
+    data.loc[:4, "wt"] = 999
+    for expression in ("ifelse(ht < 1, NA, wt / ht^2)", "ifelse(is.na(ht), NA, wt > 100)"):
+        with pytest.raises(cs.DataError, match="'wt' is 999 in 5 rows"):
+            cs.Cohort(data).derive(new=expression)
+    assert cs.Cohort(data).derive(bmi="ifelse(wt > 500, NA, wt / ht^2)").data["bmi"].isna().sum() == 5
+
+
+def test_new_patients_are_judged_by_the_training_values(rng):
+    data = pd.DataFrame({"spo2": rng.integers(85, 101, 300), "y": rng.integers(0, 2, 300)})
+    for model in (cs.glm("y ~ spo2", data), cs.fit_model("y ~ spo2", data)):
+        assert len(model.predict(pd.DataFrame({"spo2": [90, 91, 90, 92, 91, 99, 99]}))) == 7
+        with pytest.raises(cs.DataError, match="999 in 2 rows"):
+            model.predict(pd.DataFrame({"spo2": [90, 91, 90, 92, 91, 999, 999]}))

@@ -104,6 +104,11 @@ def test_what_cannot_cluster_stops_unless_told(once_and_thrice, job):
         (["visit_id*", "PatientID"], "PatientID"),
         (["id*", "patient_no"], "patient_no"),
         (["patient_id*", "id"], None),
+        (["record_id*", "id"], "id"),
+        (["id*", "study_id"], "study_id"),
+        (["id*", "case_id"], None),
+        (["encounter_id*", "patient_nbr"], "patient_nbr"),
+        (["idno"], "idno"),
         (["hospital_id"], None),
         (["lipid"], None),
     ],
@@ -120,3 +125,28 @@ def test_which_column_is_the_patient(rng, names, found):
 def test_a_row_without_an_identifier_stays(visits):
     data = visits.assign(patient_id=visits["patient_id"].mask(visits.index < 3))
     assert cs.glm("ill ~ x", data).glance()[["n", "patients"]].to_numpy().tolist() == [[400, 83]]
+
+
+def test_an_identifier_in_the_index(once_and_thrice):
+    thrice = once_and_thrice[1]
+    indexed = thrice.set_index("patient_id")
+    for job in (
+        lambda d: cs.glm("cad ~ age", d),
+        lambda d: cs.t_test("age ~ cad", d),
+        lambda d: cs.table1("~ age | cad", d),
+    ):
+        pd.testing.assert_frame_equal(job(indexed).tidy(), job(thrice).tidy())
+    grouped = cs.compare_models("cad ~ age", indexed, models="logistic").findings
+    assert "grouped" in [finding.code for finding in grouped]
+
+
+def test_a_family_stays_on_one_side_of_a_split(once_and_thrice):
+    families = once_and_thrice[1].rename(columns={"patient_id": "family_id"}).assign(patient_id=range(909))
+    findings = cs.compare_models("cad ~ age", families, models="logistic").findings
+    assert [finding.variables for finding in findings if finding.code == "grouped"] == [("family_id",)]
+
+
+def test_a_patient_is_in_one_stratum(once_and_thrice):
+    thrice = once_and_thrice[1]
+    with pytest.raises(cs.DataError, match="several strata of 'visit'"):
+        cs.svydesign(thrice.assign(visit=thrice.groupby("patient_id").cumcount()), strata="visit")

@@ -152,3 +152,9 @@ def test_one_patient_gives_no_robust_limits(rng, lone, weighted):
 def test_strata_are_no_matched_sets():
     fit = cs.coxph("Surv(days, died) ~ sbp + strata(rhythm)", cohort("survey"))
     assert cs.e_value(cs.model_table(fit)).tidy().equals(cs.e_value(fit).tidy())
+
+
+def test_a_mistyped_event_makes_no_survivors():
+    everyone_died = pd.DataFrame({"time": range(1, 21), "status": "Dead"})
+    with pytest.raises(cs.DataError, match="needs two values"):
+        cs.survfit("Surv(time, status) ~ 1", everyone_died, event="Deid")

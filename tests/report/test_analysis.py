@@ -150,3 +150,58 @@ def test_a_code_that_the_file_uses_counts_in_a_single_row(study, quick):
     data.loc[:8, "age"], data.loc[9, "mmse"], data.loc[10, "father_died"] = -9, -9, -9
     found = [f.variables[0] for f in cs.analyze("died ~ .", data).findings if f.code == "code-as-missing"]
     assert found == ["age", "mmse", "father_died"]
+
+
+@pytest.mark.parametrize("name", ["futime", "followup_days_from_baseline", "days_since_randomisation"])
+def test_a_follow_up_of_under_one_year(study, name):
+    data = study[0][["age", "died"]].assign(
+        **{name: study[0]["futime"] / 8, "years_since_quitting": study[0]["age"] % 7}
+    )
+    assert found_in(data, "died") == {name}
+
+
+def test_times_with_short_names(study):
+    names = {
+        "futime": "srv",
+        "died": "srv.s",
+        "rtime": "rel",
+        "v1": "rel.s",
+        "troponin": "er",
+        "rapid_test": "er_status",
+    }
+    data = study[0][list(names)].rename(columns=names).assign(er=lambda d: np.exp(d["er"]))
+    assert found_in(data, "srv.s") == {"srv", "rel", "rel.s"}
+
+
+def test_the_outcome_before_its_cut_and_at_a_later_time(rng):
+    exact = rng.normal(size=2000)
+    data = pd.DataFrame({"score": exact.round(2), "pain_6m": (exact > 0.5) * 1})
+    data = data.assign(pain_3m=rng.integers(0, 2, 2000), pain_12m=rng.integers(0, 2, 2000))
+    assert found_in(data, "pain_6m") == {"score", "pain_12m"}
+
+
+def test_the_report_says_what_was_done_to_a_survey(rng):
+    height, weight = rng.normal(1.7, 0.08, N), rng.normal(75, 12, N)
+    data = pd.DataFrame({"height": height, "weight": weight, "bmi": weight / height**2, "died": rng.integers(0, 2, N)})
+    data = data.assign(age=np.where(np.arange(N) < 9, 999, rng.integers(30, 80, N)), WTMEC2YR=rng.uniform(1, 9, N))
+    data = pd.concat([data, data[:40]], ignore_index=True).assign(futime=rng.uniform(1, 9, N + 40), ward=0)
+    document = cs.analyze("died ~ . - ward", data, exclude="ward")
+    text = " ".join(str(document).split())
+    assert "taken as missing in 'age'" in text
+    assert "changed no value" not in text
+    assert "sampling units: 'WTMEC2YR'. This report is unweighted" in text
+    assert "all but determine 'height', 'weight' and 'bmi'" in text
+    assert "repeat an earlier one" not in text
+
+
+def test_clusters_in_the_formula_cost_no_part(study):
+    data = study[0].assign(ward=np.arange(N) // 10)
+    codes = [finding.code for finding in cs.analyze("died ~ age + width + cluster(ward)", data).findings]
+    assert "not-computed" not in codes
+    assert "clustered" in codes
+
+
+def test_the_age_at_entry_stays_beside_the_age_at_exit(study):
+    entry = study[0]["age"].round()
+    data = pd.DataFrame({"entry": entry, "exit": entry + study[0]["futime"] // 2, "died": study[0]["died"]})
+    assert found_in(data, "died") == {"exit"}

@@ -23,6 +23,7 @@ from cardiostat.data.formula.syntax import names_in
 from cardiostat.data.formula.terms import read_expression
 from cardiostat.data.frames import Names
 from cardiostat.data.missing_codes import refuse_codes
+from cardiostat.data.outcome import with_event_from_order
 from cardiostat.data.scope import Scope
 from cardiostat.data.variable import ANALYSABLE, Variable, level_text
 
@@ -49,9 +50,12 @@ def derive(
     """``learnt`` keeps such things as ``mean(age)``, so that a new patient gets the cohort's."""
     learnt = {} if learnt is None else learnt
     column = compute(CleaningScope(cohort, weights, is_raw=True), expression, learnt)
-    sources = names_in(read_expression(expression, Names(cohort.data.columns)))
+    node = read_expression(expression, Names(cohort.data.columns))
+    column, sources = with_event_from_order(node, column), names_in(node)
     redo = partial(derive, name=name, expression=expression, learnt=learnt)
     entry, values = Variable(name, ordered=column.variable.ordered), decode(column)
+    if column.variable.reference in column.levels:
+        entry = replace(entry, reference=column.variable.reference, event=column.variable.event)
     if column.variable.kind == "date":
         values = as_timestamps(column.values)
     elif column.levels == ("False", "True"):

@@ -42,7 +42,10 @@ def _net_dates(node: Node, scope: Scope) -> int:
 
 
 def is_date(node: Node, scope: Scope) -> bool:
-    return _net_dates(node, scope) == 1
+    net = _net_dates(node, scope)
+    if net not in (0, 1):
+        raise FormulaError(f"'{node.text}' is neither a date nor a number of days. Subtract one date from another.")
+    return net == 1
 
 
 def _as_date(node: Node) -> Node:
@@ -62,7 +65,10 @@ def with_dates(node: Node, scope: Scope) -> Node:
         return node
     if not any(_net_dates(argument, scope) for argument in node.arguments):
         return node
-    return replace(node, arguments=tuple(map(_as_date, node.arguments)))
+    sides = tuple(map(_as_date, node.arguments))
+    if node.function in COMPARISONS and len({_net_dates(side, scope) for side in sides}) > 1:
+        raise FormulaError(f"'{node.text}' compares a date with a number. Write a date in quotes, as '2024-03-01'.")
+    return replace(node, arguments=sides)
 
 
 def as_timestamps(days: Array) -> Array:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Protocol
 
+import numpy as np
+
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import CardiostatError, FormulaError
 from cardiostat.core.words import join
@@ -58,14 +60,24 @@ class _Evaluator:
         is_amount = caller is not None or not column.is_factor
         return refuse_codes(column, self.named_numbers) if is_amount and self.checks_codes else column
 
+    def blanks_every_code(self, node: Node, result: Column, caller: str | None = None) -> bool:
+        """Is the result missing wherever a column in this expression has a code?"""
+        if isinstance(node, Call):
+            return all(self.blanks_every_code(child, result, node.function) for child in children(node))
+        if isinstance(node, Constant) or caller in AS_CATEGORY:
+            return True
+        column = self.source.column(node.text)
+        codes = list(undeclared_codes(column))
+        return not codes or bool(result.missing()[np.isin(column.numbers(), codes)].all())
+
     def value(self, node: Node, caller: str | None = None) -> Value:
         if isinstance(node, Constant):
             return node.value
         if isinstance(node, Name):
             return self.column(node, caller)
-        if self.checks_codes and _can_blank_rows(node):  # what counts is whether a code is left afterwards
+        if self.checks_codes and _can_blank_rows(node):
             value = replace(self, checks_codes=False).value(node)
-            if not (isinstance(value, Column) and undeclared_codes(value)):
+            if isinstance(value, Column) and self.blanks_every_code(node, value):
                 return value
         function = OPERATORS.get(node.function) or FUNCTIONS.get(node.function)
         if function is None:

@@ -38,6 +38,7 @@ class Audit(Result):
     whole: dict[str, Any]
     limit: float
     findings: tuple[Finding, ...]
+    consequences: str = "The screen changed no value."
 
     def tidy(self) -> pd.DataFrame:
         """One row a variable. ``outliers`` counts values more than 1.5 IQR beyond the quartiles."""
@@ -64,7 +65,7 @@ class Audit(Result):
             * (self.missing_patterns is not None)
             + ", and for predictors that restate the outcome or run against their expected direction"
             * bool(self.outcome)
-            + ". The screen changed no value."
+            + f". {self.consequences}"
         )
 
     def _row(self, row: Any, gaps: bool) -> Row:

@@ -4,6 +4,7 @@ Names and behaviour are judged together. A strong association is never enough by
 excellent. Kaufman and others, ACM Trans Knowl Discov Data 2012;6(4):15.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
@@ -34,6 +35,7 @@ STAY = "is known only at the end of the stay"
 OTHER_EVENT = "is another event of the follow-up"
 PART = "is one of the events that make up the outcome"
 NAMED_AFTER = "is named as a later record of the outcome, and closely follows it"
+REPEAT = "is named as the outcome at a later time"
 LATER_VISIT = "is missing for just those whose follow-up had ended"
 FROM_TIME = "can be worked out from a time of follow-up"
 
@@ -76,7 +78,7 @@ def _by_behaviour(behaviour: Behaviour) -> str | None:
 def _by_name(candidate: _Candidate, outcome: Wording, is_followed: bool) -> str | None:
     """``is_followed`` if the outcome is an event that patients were followed for."""
     wording, behaviour = candidate.wording, candidate.behaviour
-    if wording.is_known_before or candidate.is_probability:
+    if wording.is_known_before:
         return None
     if wording.is_follow_up:
         return FOLLOW_UP
@@ -88,6 +90,10 @@ def _by_name(candidate: _Candidate, outcome: Wording, is_followed: bool) -> str 
             return FOLLOW_UP
     if wording.is_age and behaviour.stops_at_end_of_study(0.5):  # the age at the event, or at the end of the study
         return FOLLOW_UP
+    if candidate.is_probability:
+        return None
+    if wording.is_repeat_of(outcome):
+        return REPEAT
     if wording.is_death or has_level_of_death(candidate.column.variable):
         return DEATH
     if wording.is_stay or (wording.is_cost and is_followed):
@@ -127,24 +133,51 @@ def _named_pairs(candidates: Sequence[_Candidate], outcome: Wording) -> Iterator
     """Times and events whose names go together, such as ``t2`` and ``d2``."""
     events = [each for each in candidates if len(each.column.levels) == 2]
     for time in (each for each in candidates if each.could_be_duration and not each.wording.is_known_before):
-        if not (time.wording.is_some_time or len(time.name) == 2):
-            continue
-        partners = [event.name for event in events if time.wording.is_time_of(event.wording)]
-        if partners or time.wording.is_time_of(outcome):
+        # Any name will do beside the outcome, as srv beside srvstat. Elsewhere, er and er_status are a receptor's.
+        could_have_event = time.wording.is_some_time or re.fullmatch(r"[tT]\w", time.name)
+        partners = [event.name for event in events if could_have_event and time.wording.is_time_of(event.wording)]
+        is_outcomes_own = outcome.is_status_of(time.wording) or (could_have_event and time.wording.is_time_of(outcome))
+        if partners or is_outcomes_own:
             yield time.name, FOLLOW_UP
         yield from ((name, OTHER_EVENT) for name in partners)
+
+
+def _censored_together(candidates: Sequence[_Candidate], times: Sequence[Column]) -> Iterator[_Candidate]:
+    """Two times of one follow-up are equal in all who had neither event, at values that differ between patients."""
+    for each in candidates:
+        if each.column.is_factor or each.wording.is_age or each.wording.is_known_before:
+            continue
+        if not 0 <= each.known.min() <= 0.1 * each.known.max():  # an age or a year at entry does not start near 0
+            continue
+        own = each.column.values[:MOST_ROWS_PAIRED]
+        for time in times[:MOST_TIMES_PAIRED]:
+            other = time.values[:MOST_ROWS_PAIRED]
+            is_inside = (own > 0) & (own < each.known.max())  # many share the study's first and last day by design
+            equal = (is_inside & (own == other)).sum()
+            by_chance = (is_inside & (own == np.roll(other, len(own) // 2))).sum()
+            is_common = equal >= max(FEWEST_WITH_EACH_OUTCOME, 0.02 * len(own), 3 * by_chance)
+            keeps_to_one_side = min((own < other).sum(), (own > other).sum()) <= 0.01 * len(own)
+            if is_common and keeps_to_one_side:
+                yield each
+                break
 
 
 def _events_of_follow_up(candidates: Sequence[_Candidate], times: Sequence[Column]) -> Iterator[str]:
     """Where one time of follow-up stops short of another, there was an event. Which column records it?"""
     pairs = permutations(times[:MOST_TIMES_PAIRED], 2)
     cut_short = [first.values[:MOST_ROWS_PAIRED] < second.values[:MOST_ROWS_PAIRED] for first, second in pairs]
+    time_wordings = [Wording.of([time.variable]) for time in times[:MOST_TIMES_PAIRED]]
     for each in candidates:
         if each.wording.is_known_before or not each.column.is_factor:
             continue
         marked = each.column.values[:MOST_ROWS_PAIRED] == 1
         is_pair = len(each.column.levels) == 2
-        if each.wording.is_event or (is_pair and any(agreement(marked, rows) > SAME_CONDITION for rows in cut_short)):
+        has_time = is_pair and any(each.wording.is_status_of(wording) for wording in time_wordings)
+        if (
+            each.wording.is_event
+            or has_time
+            or (is_pair and any(agreement(marked, rows) > SAME_CONDITION for rows in cut_short))
+        ):
             yield each.name
 
 
@@ -192,6 +225,10 @@ def after_outcome(columns: Sequence[Column], y: Array, outcome: Sequence[Variabl
             reasons.setdefault(each.name, reason)
     is_time = (FOLLOW_UP, DEATH)
     times = [each.column for each in candidates if reasons.get(each.name) in is_time and not each.column.is_factor]
+
+    for each in list(_censored_together([each for each in candidates if each.name not in reasons], times)):
+        reasons[each.name] = FOLLOW_UP
+        times.append(each.column)
 
     reasons = dict.fromkeys(_parts_of_composite(candidates, y), PART) | reasons
     rest = [each for each in candidates if each.name not in reasons]

@@ -60,7 +60,11 @@ class Behaviour:
             return bool(has_few_levels and rarer >= 5 and self.counts.min(axis=1).sum() <= SLIPS * rarer)
         below = np.cumsum(self.counts, axis=0)
         wrong_side = below[:, 1] + self.totals[0] - below[:, 0]
-        fewest_wrong = min(wrong_side.min(), self.totals.sum() - wrong_side.max())
+        either_way = np.minimum(wrong_side, self.totals.sum() - wrong_side)
+        # Rounding can leave both outcomes at the one value beside the cut.
+        mixed = self.counts.min(axis=1)
+        by_rounding = np.where(mixed <= SLIPS * rarer, mixed, 0)
+        fewest_wrong = (np.minimum(either_way, np.roll(either_way, 1)) - by_rounding).min()
         return bool(rarer >= FEWEST_WITH_EACH_OUTCOME and fewest_wrong <= SLIPS / 10 * rarer)
 
     def has_code_for_outcome(self) -> bool:
@@ -105,7 +109,8 @@ class Behaviour:
             return False
         shares = self.counts[-1] / self.totals
         fewer, more = np.argsort(shares)
-        is_surprising = shares[more] * self.totals[fewer] >= SURPRISING
+        by_chance = (self.counts[-1].sum() / self.totals.sum()) ** self.counts[-1, more]
+        is_surprising = shares[more] * self.totals[fewer] >= SURPRISING and by_chance < 0.001
         return bool(shares[more] >= least_share and shares[fewer] <= 0.1 * shares[more] and is_surprising)
 
     def only_with_event(self) -> Array | None:

@@ -10,10 +10,14 @@ from cardiostat.data.variable import Variable
 # Each pattern is sought in the name's words, which stand in lower case with single spaces between.
 _KNOWN_BEFORE = re.compile(
     r"\b(?:family|fam|fh|father|mother|parents?|parental|maternal|paternal|siblings?|spouse|partner|donor|relatives?"
-    r"|history|hist|prior|previous|prevalent|pre|past|baseline|base|bl|former|ever|since|old|risk|score|index"
+    r"|history|hist|prior|previous|prevalent|pre|past|baseline|base|bl|former|ever|old|risk|score|index"
     r"|predicted|pred|prob|probability|estimated?|expected|rate|planned|initial|(?:at|on) admission)\b"
     r"|\b(?:hx|prev|preop)|hx\b"
 )
+_FROM_ENTRY = re.compile(
+    r"\b(?:from|since|after|post) (?:the )?(?:base ?line|index|randomi\w+|enrol\w+|entry|inclusion|recruitment)\b"
+)
+_SINCE = re.compile(r"\bsince\b")
 _DEATH = re.compile(
     r"death|(?<!wi)(?<!brea)(?<!re)dth|dead(?! ?space|line)|\bdied|deceased|expire|mortal|\bmort\b|alive|autopsy|fatal"
     r"|\bsurv(?:ived?|ival|ivor)?\b|\bvital ?stat|\bdod\b"
@@ -49,6 +53,10 @@ _EVENT = re.compile(
 _LATER = re.compile(r"\b(?:after|post(?! ?(?:men|code|prand))|final|new)\b")
 _LEVEL_OF_DEATH = re.compile(r"\b(?:died|dead|death|expired|alive|censored|follow-?up)\b", re.IGNORECASE)
 _SAYS_LITTLE = frozenset("the any has had yes is of at to in no num number type class group result flag".split())  # noqa: SIM905
+_STATUS_WORDS = re.compile(r"status|event|stat$| s$| ")
+_TIME_POINT = re.compile(
+    r"\b(?:min|mins|h|hrs?|hours?|d|days?|w|wks?|weeks?|m|mos?|months?|y|yrs?|years?|visit|wave)\b"
+)
 _TIME_WORDS = re.compile(rf"{_TIME}|\bto\b|\buntil\b| ")
 
 
@@ -69,7 +77,8 @@ class Wording:
     @property
     def is_known_before(self) -> bool:
         """A history, a relative's, or a forecast: ``prior_stroke``, ``father_died``, ``mortality_risk``."""
-        return self._has(_KNOWN_BEFORE)
+        rest = Wording(tuple(_FROM_ENTRY.sub("", text) for text in self.texts))
+        return rest._has(_KNOWN_BEFORE) or (rest._has(_SINCE) and not (self.is_death or self.is_follow_up))
 
     @property
     def is_death(self) -> bool:
@@ -77,7 +86,7 @@ class Wording:
 
     @property
     def is_follow_up(self) -> bool:
-        return self._has(_FOLLOW_UP)
+        return self._has(_FOLLOW_UP) or (self._has(_FROM_ENTRY) and self.is_some_time)
 
     @property
     def is_stay(self) -> bool:
@@ -120,13 +129,24 @@ class Wording:
                 return True
         return False
 
+    def is_repeat_of(self, other: "Wording") -> bool:
+        """As ``pain_12m`` is of ``pain_6m``."""
+        mine, theirs = self.texts[0], other.texts[0]
+        if not _TIME_POINT.search(mine) or re.sub(r"\d+", "", mine) != re.sub(r"\d+", "", theirs):
+            return False
+        return list(map(int, re.findall(r"\d+", mine))) > list(map(int, re.findall(r"\d+", theirs)))
+
+    def is_status_of(self, time: "Wording") -> bool:
+        """As ``srvstat`` or ``srv.s`` is of ``srv``."""
+        return bool(re.fullmatch(re.escape(time.texts[0]) + r"(?: ?stat| ?status| s| ?event)", self.texts[0]))
+
     def is_time_of(self, event: "Wording") -> bool:
         """As ``time_to_gvhd`` is of ``gvhd``, or ``t2`` of ``d2``."""
         mine, theirs = self.texts[0], event.texts[0]
         if re.fullmatch(r"t ?\w", mine):
             return theirs in ("d" + mine[1:], "delta" + mine[1:])
         subject = _TIME_WORDS.sub("", mine)
-        event_subject = re.sub(r"status|event| ", "", theirs)
+        event_subject = _STATUS_WORDS.sub("", theirs)
         return len(subject) > 1 and (
             subject == event_subject or (len(subject) > 3 and event_subject.startswith(subject))
         )
