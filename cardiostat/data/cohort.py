@@ -61,6 +61,11 @@ class Cohort:
         return self._declared.get(name) or Variable(name)
 
     @property
+    def declared_identifiers(self) -> list[str]:
+        """The columns that were given that kind, whatever their names."""
+        return [name for name, entry in self._declared.items() if entry.kind == "identifier"]
+
+    @property
     def codebook(self) -> Codebook:
         """An entry for every column: what was declared, completed from the data."""
         columns = [(series, self.declared(name)) for name, series in self.data.items()]

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -68,6 +69,7 @@ def named_like_person(name: str) -> bool:
     return _PERSON.fullmatch("".join(name_words(name))) is not None
 
 
+@lru_cache(maxsize=10_000)  # every analysis asks this of every column
 def named_like_id(name: str) -> bool:
     words = name_words(name)
     if not _ID_WORDS.isdisjoint(words) or _ID_NAME.fullmatch("".join(words)):

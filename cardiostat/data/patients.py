@@ -21,10 +21,13 @@ FEWEST_PATIENTS = 20  # under which a plain "id" that repeats is more likely a s
 
 
 def _identifiers(scope: Scope) -> dict[str, pd.Index]:
-    """The known values of each identifier, whether it is a column or the DataFrame's index."""
-    names = [x for x in scope.names.all if kinds.named_like_id(x) or scope.cohort.declared(x).kind == "identifier"]
-    names = [name for name in names if scope.variable(name).kind == "identifier"]
+    """If any repeats, the known values of each identifier, whether it is a column or the DataFrame's index."""
+    declared = scope.cohort.declared_identifiers
+    names = [name for name in scope.names.all if kinds.named_like_id(name) or name in declared]
     found = {name: pd.Index(scope.holding(name).data[name].dropna()) for name in names}
+    if all(values.is_unique for values in found.values()):
+        found = {}  # the usual case, which needs no closer look at the columns
+    found = {name: values for name, values in found.items() if scope.variable(name).kind == "identifier"}
     index = scope.cohort.data.index
     for name in index.names:
         if isinstance(name, str) and kinds.named_like_id(name) and name not in scope.names.all:

@@ -65,6 +65,11 @@ class _Candidate:
         return not self.column.is_factor and bool(self.known.min() >= 0 and (self.known == 0).mean() < 0.2)
 
 
+def _starts_near_zero(values: Array) -> bool:
+    """As a duration does, and an adult's age or a calendar year does not."""
+    return bool(0 <= values.min() <= 0.1 * values.max())
+
+
 def _by_behaviour(behaviour: Behaviour) -> str | None:
     if behaviour.gaps_give_outcome():
         return GAPS
@@ -147,7 +152,7 @@ def _censored_together(candidates: Sequence[_Candidate], times: Sequence[Column]
     for each in candidates:
         if each.column.is_factor or each.wording.is_age or each.wording.is_known_before:
             continue
-        if not 0 <= each.known.min() <= 0.1 * each.known.max():  # an age or a year at entry does not start near 0
+        if not _starts_near_zero(each.known):
             continue
         own = each.column.values[:MOST_ROWS_PAIRED]
         for time in times[:MOST_TIMES_PAIRED]:
@@ -197,7 +202,9 @@ def _made_from_times(candidates: Sequence[_Candidate], times: Sequence[Column]) 
             r_squared = (first**2 + second**2 - 2 * first * second * between) / (1 - between**2)
         is_difference = (r_squared > 0.98) & (first - second * between > 0) & (second - first * between < 0)
         needs_both = (np.abs(between) < 0.9999) & (np.maximum(first**2, second**2) < 0.9)
-        found = (by_rank > 0.99) | (is_difference & needs_both).any(axis=1)
+        # After a short follow-up, the ages at entry and at exit rank alike too.
+        is_transformed = (by_rank > 0.9999) | ((by_rank > 0.99) & _starts_near_zero(values[0]))
+        found = is_transformed | (is_difference & needs_both).any(axis=1)
         yield from (column.name for column, is_found in zip(amounts, found, strict=True) if is_found)
 
 
