@@ -109,11 +109,12 @@ def _about(scores: _Scores, directions: Sequence[Direction]) -> dict:
     for title, way, values in zip(titles, directions, scores.turned(directions), strict=True):
         thresholds, *rates = auc.roc_points(values, scores.event)
         curves[title] = (_SIGNS[way] * thresholds, *rates)
-        areas.append(f"{round_half_up(auc.area(values, scores.event), 3)} for {title}")
+        if len(titles) > 1:  # one score's AUC is the estimate itself
+            areas.append(f"{round_half_up(auc.area(values, scores.event), 3)} for {title}")
     ways = join(f"a {way} {title}" for way, title in zip(directions, titles, strict=True))
     note = f"A {directions[0]} score counts" if len(set(directions)) == 1 else f"{sentence_case(ways)} count"
     note = f"{scores.outcome.statement()} {note} toward it."
-    if len(titles) > 1:
+    if areas:
         note += f" The AUC is {join(areas)}."
     return {
         "subject": f"{scores.outcome.column.variable.running_title} by {' and '.join(titles)}",
