@@ -88,7 +88,7 @@ def _is_same(model: Fit | Predictor, other: object) -> bool:
     """A refit of the same learner on the same variables counts."""
     if not isinstance(other, Fit | Predictor):
         return False
-    learners = {own.learner.name if isinstance(own, Predictor) else "logistic" for own in (model, other)}
+    learners = {each.learner.name if isinstance(each, Predictor) else "logistic" for each in (model, other)}
     return len(learners) == 1 and set(_inputs(model)) == set(_inputs(other))
 
 

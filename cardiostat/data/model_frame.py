@@ -57,9 +57,9 @@ class NewData:
 
     def column(self, name: str, kind: str | None = None) -> Column:
         found, entry = self.names.get(name), self.trained[name]
-        own = self.cohort.declared(found)
+        declared = self.cohort.declared(found)
         entry = replace(entry, kind="categorical" if entry.is_factor or kind else "continuous", findings=())
-        entry = replace(entry, missing=(*entry.missing, *own.missing), range=own.range or entry.range)
+        entry = replace(entry, missing=(*entry.missing, *declared.missing), range=declared.range or entry.range)
         column = encode(self.cohort.data[found], entry)
         if column.variable.kind == "non-numeric":
             raise DataError(column.variable.findings[0].message)

@@ -57,8 +57,8 @@ class Propensity(Survey):
 
         formula = f"~ {' + '.join(map(quote, self.covariates))} | {self.treatment}"
         tables = (
-            table1(formula, own, cluster=False, p_value=False, overall=False, nonnormal=[])
-            for own in (self.cohort, self)
+            table1(formula, rows, cluster=False, p_value=False, overall=False, nonnormal=[])
+            for rows in (self.cohort, self)
         )
         before, after = ({each[0].variable.name: each[0] for each in table.summaries} for table in tables)
         frame = pd.DataFrame(

@@ -82,12 +82,10 @@ class Method:
 
     def with_groups(self, cluster: str | None, strata: str | None) -> "Method":
         """With clusters for the errors, and with a Cox model's strata or else matched sets."""
-        if strata and not self.timed:
-            if self.family != Family() or self.quasibinomial:
-                raise OptionError("Strata belong to Cox models, and to logistic models of matched sets.")
-            if self.firth or self.robust or cluster:
-                raise OptionError('Choose one of method="firth", strata=, and robust errors.')
-        if cluster and self.firth:
+        is_matched = bool(strata) and not self.timed
+        if is_matched and (self.family != Family() or self.quasibinomial):
+            raise OptionError("Strata belong to Cox models, and to logistic models of matched sets.")
+        if (is_matched and (self.firth or self.robust or cluster)) or (cluster and self.firth):
             raise OptionError('Choose one of method="firth", strata=, and robust errors.')
         if cluster and self.robust not in (None, "HC0"):
             raise OptionError("cluster= gives its own robust errors. Leave out robust=.")

@@ -62,6 +62,11 @@ class Study:
         own = self.follow_up.statement() if self.follow_up else self.outcome.statement() if self.outcome else ""
         return f"{self.scope.source.methods()} {own}".strip() if self.others else own
 
+    @property
+    def is_matched(self) -> bool:
+        """Strata are matched sets, except in a Cox model."""
+        return bool(self.method.strata) and not self.follow_up
+
     def rows_in_words(self, model: Model) -> str:
         rows = plural(model.frame.n, "row" if self.others else "complete row")
         return f"{rows} from {plural(self.patients.count(model.frame.rows), 'patient')}" if self.patients else rows

@@ -210,7 +210,7 @@ def subgroups(
         distinct((*scope.cohort.findings, *gathered(findings))),
         "Subgroup",
         "p for\ninteraction",
-        matched=bool(study.method.strata) and not study.follow_up,
+        matched=study.is_matched,
         more_topics=study.method.topics,
         weighted_risk=whole.weighted_risk,
     )

@@ -219,7 +219,7 @@ def table2(
         conf_level,
         distinct((*scope.cohort.findings, *gathered(findings, each_own_rows=len(row_counts) > 1))),
         titles=titles,
-        matched=bool(study.method.strata) and not study.follow_up,
+        matched=study.is_matched,
         more_topics=study.method.topics,
         weighted_risk=risk,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -91,7 +92,7 @@ class Workflow:
     steps: tuple[Step, ...]
     features: Features
 
-    @property
+    @cached_property
     def variables(self) -> dict[str, Variable]:
         return {name: as_trained(feature.column) for name, feature in self.features.by_name.items()}
 

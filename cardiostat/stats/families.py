@@ -113,7 +113,9 @@ def fit_family(
         theta = np.full(len(basis.columns), np.nan)
     if unrestricted and not is_peak(theta):
         # Under separation statsmodels runs on until the means underflow. Our solver stops once it only drifts.
-        first = np.eye(len(basis.columns))[:1] * intercept * (np.log(size) - shift.mean()) * is_rate
+        first = np.zeros((1, len(basis.columns)))
+        if intercept and is_rate:
+            first[0, 0] = np.log(size) - shift.mean()
         theta = newton.fit(problem, first).coefficients[0]
     if not is_peak(theta):
         other_link = 'Use the default link; for risks, use table2 with measure="RR" or measure="RD".'

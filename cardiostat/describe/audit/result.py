@@ -111,7 +111,7 @@ class Audit(Result):
             *([header(title, spanner="Missing") for title in ("Overall", *groups)] if groups else [header("Missing")]),
             header("Values"),
             header("Outliers", note="More than 1.5 IQR beyond the quartiles, as some sound values always are."),
-            *[header("Findings", align="left")] * bool(self._flags),
+            *([header("Findings", align="left")] if self._flags else []),
         )
         is_empty = self.variables["n"] == 0
         needed = "the outcome and every predictor" if self.outcome else "every variable"

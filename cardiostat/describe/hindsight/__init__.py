@@ -154,14 +154,15 @@ def _censored_together(candidates: Sequence[_Candidate], times: Sequence[Column]
             continue
         if not _starts_near_zero(each.known):
             continue
-        own = each.column.values[:MOST_ROWS_PAIRED]
+        values = each.column.values[:MOST_ROWS_PAIRED]
         for time in times[:MOST_TIMES_PAIRED]:
             other = time.values[:MOST_ROWS_PAIRED]
-            is_inside = (own > 0) & (own < each.known.max())  # many share the study's first and last day by design
-            equal = (is_inside & (own == other)).sum()
-            by_chance = (is_inside & (own == np.roll(other, len(own) // 2))).sum()
-            is_common = equal >= max(FEWEST_WITH_EACH_OUTCOME, 0.02 * len(own), 3 * by_chance)
-            keeps_to_one_side = min((own < other).sum(), (own > other).sum()) <= 0.01 * len(own)
+            # Many share the study's first and last day by design.
+            is_inside = (values > 0) & (values < each.known.max())
+            equal = (is_inside & (values == other)).sum()
+            by_chance = (is_inside & (values == np.roll(other, len(values) // 2))).sum()
+            is_common = equal >= max(FEWEST_WITH_EACH_OUTCOME, 0.02 * len(values), 3 * by_chance)
+            keeps_to_one_side = min((values < other).sum(), (values > other).sum()) <= 0.01 * len(values)
             if is_common and keeps_to_one_side:
                 yield each
                 break
