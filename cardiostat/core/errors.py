@@ -10,6 +10,9 @@ from types import ModuleType
 class CardiostatError(Exception):
     """The base of every error that cardiostat raises on purpose."""
 
+    # Where the message quotes patients' cells: what a document may say in its place.
+    without_cells: str | None = None
+
 
 class DataError(CardiostatError, ValueError):
     """The data cannot give what was asked of them."""

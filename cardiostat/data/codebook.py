@@ -95,4 +95,6 @@ class Codebook(Mapping[str, Variable]):
 
 
 def _values(entry: Variable) -> str:
-    return join(entry.levels, 6) if entry.levels else " to ".join(map(level_text, entry.range or ()))
+    label_of = dict(entry.remarks)
+    levels = [label_of.get(level, level) for level in entry.levels]
+    return join(levels, 6) if levels else " to ".join(map(level_text, entry.range or ()))

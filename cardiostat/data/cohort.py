@@ -5,20 +5,24 @@ The verbs import their work when called, because it evaluates formulas, which ne
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
 from cardiostat.core.arguments import checked
+from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError
 from cardiostat.core.finding import Finding
 from cardiostat.core.parallel import MANY_ROWS, in_threads
 from cardiostat.core.words import plural
 from cardiostat.data.codebook import Codebook, Entries
+from cardiostat.data.column import Column
 from cardiostat.data.encode import decode, encode
+from cardiostat.data.first_rows import fill_identifier
 from cardiostat.data.flow import Flow, Step
 from cardiostat.data.frames import Names, as_frame
+from cardiostat.data.personal import patient_numbers, screened
 from cardiostat.data.variable import Variable
 
 OutlierRule = Literal["iqr", "range", "mahalanobis"]
@@ -45,12 +49,16 @@ class Cohort:
         for entry in Codebook(codebook).values():
             # One codebook may serve several files, so an entry without a column is no fault.
             if (name := names.find(entry.name)) is not None:
-                self._declare(replace(entry, name=name))
+                self._declared[name] = replace(entry, name=name)
+        if not self.log:  # once rows are excluded, the row above may be another patient's
+            self.findings += tuple(fill_identifier(self.data, self.declared_identifiers))
+        for entry in list(self._declared.values()):
+            self._apply(entry)
 
-    def _declare(self, entry: Variable) -> None:
-        self._declared[entry.name] = entry
+    def _apply(self, entry: Variable) -> None:
+        """Put the entry's labels and missing codes into effect in the data."""
         if entry.codes or entry.missing:
-            column = encode(self.data[entry.name], entry)
+            column = self.encoded(entry.name)
             if len(column.values):
                 numeric_levels = column.is_factor and not entry.codes and self.data[entry.name].dtype.kind in "iuf"
                 self.data[entry.name] = column.numbers() if numeric_levels else decode(column)
@@ -60,6 +68,20 @@ class Cohort:
         """The entry as far as it was given, before anything is inferred."""
         return self._declared.get(name) or Variable(name)
 
+    @cached_property
+    def _patients(self) -> Array | None:
+        return patient_numbers(self.data)
+
+    def encoded(self, name: str, kind: str | None = None) -> Column:
+        """One column with its complete entry; as this kind, if one is given."""
+        series, entry = self.data[name], self.declared(name)
+        entry = entry.updated(kind=kind) if kind else entry
+        column = encode(series, entry)
+        holds_text = series.dtype.kind not in "iufb" or bool(entry.codes)
+        if column.is_factor and holds_text:
+            return screened(column, entry, lambda: self._patients)
+        return column
+
     @property
     def declared_identifiers(self) -> list[str]:
         """The columns that were given that kind, whatever their names."""
@@ -68,8 +90,7 @@ class Cohort:
     @property
     def codebook(self) -> Codebook:
         """An entry for every column: what was declared, completed from the data."""
-        columns = [(series, self.declared(name)) for name, series in self.data.items()]
-        return Codebook(in_threads(lambda pair: encode(*pair).variable, columns, len(self) > MANY_ROWS))
+        return Codebook(in_threads(lambda name: self.encoded(name).variable, list(self.data), len(self) > MANY_ROWS))
 
     def changed(
         self, data: pd.DataFrame, step: Step, entries: Iterable[Variable] = (), findings: Iterable[Finding] = ()

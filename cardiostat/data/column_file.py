@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from cardiostat.core.arguments import checked
-from cardiostat.core.errors import FileError, import_extra
+from cardiostat.core.errors import FileError
 from cardiostat.core.files import PathLike
 from cardiostat.data.codebook import Codebook, Entries
 from cardiostat.data.cohort import Cohort
@@ -16,7 +16,7 @@ from cardiostat.data.frames import Special
 from cardiostat.data.readers import is_parquet
 from cardiostat.data.readers.assemble import entry_for
 from cardiostat.data.readers.options import Options
-from cardiostat.data.readers.parquet import read_parquet
+from cardiostat.data.readers.parquet import names_and_rows, read_parquet
 from cardiostat.data.scope import AnyData, Scope, Several
 
 
@@ -67,17 +67,11 @@ def scan_parquet(path: PathLike, *, codebook: Entries = ()) -> ColumnFile:
     ...     cs.table1("~ age", scan_parquet(f"{folder}/d.parquet")).inline("age")
     '54.4 (9.0)'
     """
-    arrow, datasets = (import_extra(module, "arrow", "Reading Parquet") for module in ("pyarrow", "pyarrow.dataset"))
     if not (file := Path(path).expanduser()).exists():
         raise FileError(f"There is no file '{path}'.")
-    try:
-        found = datasets.dataset(file, format="parquet", partitioning="hive")
-        rows = found.count_rows()
-    except (arrow.ArrowException, OSError) as error:
-        raise FileError(f"Cannot read '{file.name}' as Parquet: {error}") from error
+    names, rows = names_and_rows(file)
     if not rows:
         raise FileError(f"'{file.name}' has no rows of data.")
-    names = [name for name in found.schema.names if not name.startswith("__index_level_")]
     return ColumnFile(file, Options(codebook=Codebook(codebook)), pd.DataFrame(columns=names), rows)
 
 

@@ -7,9 +7,12 @@ import pandas as pd
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError
-from cardiostat.core.words import plural, quoted
+from cardiostat.core.words import join, quoted
 from cardiostat.data import kinds
 from cardiostat.data.column import Column, code_type
+from cardiostat.data.precision import as_typed
+from cardiostat.data.shapes import rows_where, shape_of
+from cardiostat.data.times import in_unit, is_time_unit
 from cardiostat.data.variable import Kind, Variable, level_text
 
 GLANCE_FOR_TEXT = 3_000
@@ -19,7 +22,9 @@ _NO_VALUES = np.empty(0)
 def _as_numbers(series: pd.Series) -> Array | None:
     if series.dtype.kind not in "iuf":
         return None
-    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.to_numpy(float, na_value=np.nan)
+    if isinstance(series.dtype, np.dtype):
+        return as_typed(series.to_numpy())
+    return as_typed(series.to_numpy(float, na_value=np.nan))
 
 
 def distinct_texts(series: pd.Series) -> tuple[Array, list[str]]:
@@ -69,6 +74,8 @@ def _factor(variable: Variable, places: Array, texts: list[str], in_order: bool,
             known |= {text: folded[text.casefold()] for text in new if text.casefold() in folded}
         used = {texts[place] for place in pd.unique(places) if place >= 0}
         new = [text for text in new if text in used and text not in known]
+    if not variable.levels and len(new) == 1 and new[0].casefold() == "unchecked":
+        new = [*new, "Checked"]  # a box that nobody ticked still counts those who did
     if not in_order:
         new = kinds.in_order(new)
     if variable.levels and new:
@@ -117,12 +124,23 @@ def _from_numbers(variable: Variable, values: Array) -> Column:
     return column
 
 
-def _non_numeric(variable: Variable, strays: list[str], rows: int) -> Column:
+def _non_numeric(variable: Variable, strays: list[str], is_stray: Array) -> Column:
+    shapes = join(dict.fromkeys(map(shape_of, strays[: kinds.GLANCE])), 3, "or")
     message = (
-        f"'{variable.name}' should hold numbers, but has {quoted(sorted(strays), 4)} in {plural(rows, 'row')}. "
+        f"'{variable.name}' should hold numbers, but has {shapes} in {rows_where(is_stray)}. "
         "Replace each with a number, or list it among the codebook's missing codes."
     )
     return Column(replace(variable, kind="non-numeric").noting("non-numeric", message), _NO_VALUES)
+
+
+def strays_error(series: pd.Series, variable: Variable) -> DataError:
+    """For a column whose kind is non-numeric. Unlike its finding, the error shows the cells."""
+    finding = next(finding for finding in variable.findings if finding.code == "non-numeric")
+    texts = {text.strip() for text in distinct_texts(series.dropna())[1]} - {"", *variable.missing}
+    cells = sorted(text for text in texts if not kinds.NUMBER.fullmatch(text))
+    error = DataError(f"{finding.message} They read {quoted(cells, 4)}.")
+    error.without_cells = finding.message
+    return error
 
 
 def _from_text(variable: Variable, places: Array, texts: list[str], categorical: bool) -> Column:
@@ -151,7 +169,7 @@ def _from_text(variable: Variable, places: Array, texts: list[str], categorical:
     kind = "non-numeric" if variable.kind == "continuous" else kinds.kind_of_text(variable.name, present, counts)
     if kind == "non-numeric":
         odd = np.array([not kinds.NUMBER.fullmatch(text) for text in present])
-        return _non_numeric(variable, np.array(present, object)[odd].tolist(), counts[odd].sum())
+        return _non_numeric(variable, np.array(present, object)[odd].tolist(), np.isin(places, np.array(kept)[odd]))
     if kind in ("binary", "categorical") or (categorical and len(texts) <= 50 and kind != "identifier"):
         return _factor(variable, places, texts, categorical)
     return Column(replace(variable, kind=kind), _NO_VALUES)
@@ -179,7 +197,8 @@ def encode(series: pd.Series, variable: Variable) -> Column:
     if variable.kind == "identifier":
         return Column(variable, _NO_VALUES)
     if series.dtype.kind == "m":
-        return _from_numbers(replace(variable, unit="days"), (series / pd.Timedelta(days=1)).to_numpy(float))
+        unit = variable.unit if is_time_unit(variable.unit) else "days"
+        return _from_numbers(replace(variable, unit=unit), in_unit(series, unit))
     if series.dtype.kind == "M" and not variable.is_factor:
         return Column(replace(variable, kind="date"), _NO_VALUES)
     if series.dtype == bool and variable.kind != "continuous":

@@ -18,6 +18,7 @@ from cardiostat.data.scope import Scope
 from cardiostat.data.variable import EVENT_WORDS, NO_EVENT_WORDS, level_text
 
 _OPPOSITE = {"0": "1", "false": "True", "no": "yes", "negative": "positive", "absent": "present"}
+_OPPOSITE |= {"unchecked": "Checked", "unticked": "Ticked", "not selected": "Selected"}
 SAME_TIME = 1.5e-8  # as a share of the mean time
 
 

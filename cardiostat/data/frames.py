@@ -23,18 +23,21 @@ class Special:
         raise NotImplementedError
 
 
+def with_sorted_categories(frame: pd.DataFrame) -> pd.DataFrame:
+    """Arrow's categories stand in the order of first sight, which must not choose the reference level."""
+    for name, dtype in frame.dtypes.items():
+        if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
+            seen = frame[name].cat.remove_unused_categories()
+            by_text = {str(level): level for level in seen.cat.categories}
+            frame[name] = seen.cat.reorder_categories([by_text[text] for text in in_order(by_text)])
+    return frame
+
+
 def _from_arrow(data: Any) -> pd.DataFrame:
     """A polars or Arrow table."""
     import_extra("pyarrow", "arrow", "Taking a polars or Arrow table")
-    frame = data.to_pandas()
-    if getattr(data.schema, "pandas_metadata", None) is None:
-        # Their categories stand in the order of first sight, which must not choose the reference level.
-        for name, dtype in frame.dtypes.items():
-            if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
-                seen = frame[name].cat.remove_unused_categories()
-                by_text = {str(level): level for level in seen.cat.categories}
-                frame[name] = seen.cat.reorder_categories([by_text[text] for text in in_order(by_text)])
-    return frame
+    came_from_pandas = getattr(data.schema, "pandas_metadata", None) is not None
+    return data.to_pandas() if came_from_pandas else with_sorted_categories(data.to_pandas())
 
 
 def as_frame(data: object) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cardiostat.core.arrays import Array
-from cardiostat.data.variable import Kind, Variable
+from cardiostat.data.variable import EVENT_WORDS, NO_EVENT_WORDS, Kind, Variable
 
 MOST_CODES, ROWS_PER_CODE = 6, 3
 NEARLY_ALL = 0.95  # so that a few duplicates do not hide an identifier
@@ -33,6 +33,17 @@ _ID_NAME = re.compile(r"(?:patient|pat|subject|participant|record|study|case|per
 _PERSON = re.compile(
     r"(?:patient|pat|pt|subject|subj|usubj|participant|person|individual|respondent|child|infant|rand)"
     r"(?:id|no|nr|nbr|num|number|code|key)?|pid|mrn|eid|seqn|ssn"
+    r"|(?:nhs|chi|nhi|bsn|cpr|hkid|nric|medicare|medicalrecord|socialsecurity|healthcard|national(?:insurance|health))"
+    r"(?:id|no|nr|num|number|nummer)|nhs|bsn|nhi|nric|hkid|personnummer|patientennummer"
+)
+_FULL_NAME = re.compile(
+    r"(?:patient|pat|pt|subject|participant|person|full|first|last|family|given|maiden|sur|fore|vor|nach)s?name"
+    r"|prenom|apellidos?"
+)
+_NUMBER_WORD = re.compile(r"no|nr|nbr|num|number|\w*nummer|numero|code|key|cpr|chi|accession|barcode|(?:tele)?phone")
+_LARGE_AMOUNT = re.compile(
+    r"costs?|charges?|income|salary|price|revenue|amount|total|population|pop|counts?|cells?|cop(?:y|ies)|load|reads?"
+    r"|time|seconds?|ms|position|area|volume"
 )
 _OTHER_UNIT = re.compile(
     r"site|cent(?:re|er)|hosp|clinic|ward|unit|facility|practice|gp|doctor|physician|surgeon|provider|nurse|rater"
@@ -42,7 +53,7 @@ _OTHER_UNIT = re.compile(
 )
 _ID_IF_UNIQUE = frozenset({"patient", "subject", "participant", "record", "case", "no", "nr", "index", "row", "name"})
 _ID_IF_UNIQUE |= {"rownames", "rowname", "unnamed0", "obs", "seqno"}
-_DATE_WORDS = frozenset({"date", "dob", "datum", "datetime", "timestamp"})
+_DATE_WORDS = frozenset({"date", "dob", "datum", "datetime", "timestamp", "born", "birthdate", "birthday"})
 _MEASURE_WORDS = re.compile("age|at|years?|yrs|months?|days|time|date|since|to|n|num|number|count|score|duration|delay")
 _CODE_WORDS = re.compile(r"(?:icd9|icd10|dx|diagnosis|cpt|icd(?=[0-9]|$)|opcs|zip|postcode)[0-9]*")
 
@@ -67,6 +78,17 @@ def name_words(name: str) -> list[str]:
 def named_like_person(name: str) -> bool:
     """Would an identifier of this name number people, and not wards or visits?"""
     return _PERSON.fullmatch("".join(name_words(name))) is not None
+
+
+def named_like_full_name(name: str) -> bool:
+    return _FULL_NAME.fullmatch("".join(name_words(name))) is not None
+
+
+@lru_cache(maxsize=10_000)
+def named_like_number(name: str) -> bool:
+    """As a registry's or a chart's number is. A visit's number is too, so the values must also be long."""
+    words = name_words(name)
+    return bool(words) and _NUMBER_WORD.fullmatch(words[-1]) is not None and not named_like_code(name)
 
 
 @lru_cache(maxsize=10_000)  # every analysis asks this of every column
@@ -135,6 +157,27 @@ def _numbers_rows(name: str, present: Array) -> bool:
     return bool(counted or named) and len(pd.unique(present)) >= max(3, NEARLY_ALL * len(present))
 
 
+def _are_registry_numbers(variable: Variable, present: Array) -> bool:
+    """Long whole numbers that are all of about one length, and are not rounded as amounts of that size are."""
+    words = name_words(variable.name) + name_words(variable.label)
+    if variable.unit or any(map(_LARGE_AMOUNT.fullmatch, words)) or (present % 1).any():
+        return False
+    last_digits = np.bincount((present % 10).astype(int))
+    if last_digits.max() > 0.5 * len(present):
+        return False
+    if named_like_number(variable.name):
+        return bool(np.median(present) >= 1e4)
+    # A leading zero that was lost takes off a digit from some.
+    return bool(np.median(present) >= 1e7 and np.quantile(present, 0.2) * 10 > present.max())
+
+
+def _are_compact_dates(present: Array) -> bool:
+    """Such as 20240301."""
+    years, months, days = present // 10_000, present // 100 % 100, present % 100
+    is_date = (years >= 1880) & (years <= 2100) & (months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)
+    return bool(is_date.all())
+
+
 def kind_of_numbers(variable: Variable, values: Array) -> Kind:
     name = variable.name
     if sum(value % 1 > 0 for value in set(values[:12].tolist())) > 2 and _DATE_WORDS.isdisjoint(name_words(name)):
@@ -154,6 +197,12 @@ def kind_of_numbers(variable: Variable, values: Array) -> Kind:
     if len(glance) and not _DATE_WORDS.isdisjoint(name_words(name)) and (np.nanmin(values) >= 3_000):
         return "date"  # a spreadsheet's count of days, or 20240301
     could_label = len(glance) and not (glance % 1).any()
+    if could_label and glance.max() >= 1e4 and len(pd.unique(glance)) > 2 and not named_like_id(name):
+        present = values[values == values]
+        if _are_compact_dates(present):
+            return "date"
+        if _are_registry_numbers(variable, present):
+            return "identifier"
     if could_label and (named_like_id(name) or len(pd.unique(glance)) >= NEARLY_ALL * len(glance)):
         return "identifier" if _numbers_rows(name, values[values == values]) else "continuous"
     return "continuous"
@@ -220,6 +269,8 @@ def _band_limits(text: str) -> tuple[float, float] | None:
 def in_order(texts: Iterable[str]) -> list[str]:
     """Levels that have no declared order: numbers and bands by value, then words by the alphabet."""
     ordered = sorted(texts, key=sort_key)
+    if len(ordered) == 2 and ordered[0].casefold() in EVENT_WORDS and ordered[1].casefold() in NO_EVENT_WORDS:
+        return ordered[::-1]  # Unchecked before Checked, as no stands before yes
     limits = {text: _band_limits(text) for text in ordered}
     bands = {text: pair for text, pair in limits.items() if pair is not None}
     if len(bands) < 2 or all(map(NUMBER.fullmatch, bands)):

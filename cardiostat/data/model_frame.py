@@ -13,7 +13,7 @@ from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.words import quoted
 from cardiostat.data.cohort import Data, as_cohort
 from cardiostat.data.column import Column, complete_rows
-from cardiostat.data.encode import encode
+from cardiostat.data.encode import encode, strays_error
 from cardiostat.data.formula.evaluate import evaluate_term
 from cardiostat.data.formula.syntax import Node, names_in
 from cardiostat.data.formula.terms import Formula
@@ -62,7 +62,7 @@ class NewData:
         entry = replace(entry, missing=(*entry.missing, *declared.missing), range=declared.range or entry.range)
         column = encode(self.cohort.data[found], entry)
         if column.variable.kind == "non-numeric":
-            raise DataError(column.variable.findings[0].message)
+            raise strays_error(self.cohort.data[found], column.variable)
         if entry.is_yes_no and len(column.levels) > 2:  # True, 1 and yes are one answer
             words = EVENT_WORDS | NO_EVENT_WORDS
             meant = [entry.level(level) if level.casefold() in words else level for level in column.levels]

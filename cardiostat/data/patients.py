@@ -24,6 +24,8 @@ def _identifiers(scope: Scope) -> dict[str, pd.Index]:
     """If any repeats, the known values of each identifier, whether it is a column or the DataFrame's index."""
     declared = scope.cohort.declared_identifiers
     names = [name for name in scope.names.all if kinds.named_like_id(name) or name in declared]
+    # Without a plainer identifier, a registry's number or the name has to serve.
+    names = names or [x for x in scope.names.all if kinds.named_like_number(x) or kinds.named_like_full_name(x)]
     found = {name: pd.Index(scope.holding(name).data[name].dropna()) for name in names}
     if all(values.is_unique for values in found.values()):
         found = {}  # the usual case, which needs no closer look at the columns

@@ -14,8 +14,9 @@ from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.words import as_list, join
 from cardiostat.data.cohort import Cohort, Data, as_cohort
 from cardiostat.data.column import Column
-from cardiostat.data.encode import encode
+from cardiostat.data.encode import strays_error
 from cardiostat.data.frames import Names, Special
+from cardiostat.data.personal import for_print
 from cardiostat.data.variable import ANALYSABLE, Variable
 from cardiostat.stats.sampling import Sampling
 
@@ -81,8 +82,7 @@ class Scope:
         return self.cohort
 
     def _encode(self, name: str, kind: str | None) -> Column:
-        entry = (cohort := self.holding(name)).declared(name)
-        return encode(cohort.data[name], entry.updated(kind=kind) if kind else entry)
+        return for_print(self.holding(name).encoded(name, kind))
 
     def _inferred(self, name: str) -> Column:
         if name in self._columns:
@@ -166,7 +166,7 @@ class Scope:
         if len(column.values):  # numbers that look like an identifier, yet were asked for by name
             return Column(replace(variable, kind="continuous"), column.values)
         if variable.kind == "non-numeric":
-            raise DataError(next(f.message for f in variable.findings if f.code == "non-numeric"))
+            raise strays_error(self.holding(name).data[name], variable)
         raise DataError(
             f"'{name}' looks like {WHAT_IT_IS[str(variable.kind)]}, which cannot be analysed as it stands. "
             f'Leave it out, or pass categorical=["{name}"] if its values are groups.'

@@ -16,9 +16,9 @@ from cardiostat.core.words import quoted
 Kind = Literal["continuous", "binary", "categorical", "identifier", "date", "text", "non-numeric"]
 Direction = Literal["positive", "negative"]
 ANALYSABLE = ("continuous", "binary", "categorical")
-EVENT_WORDS = frozenset({"1", "true", "yes", "positive", "present"})
+EVENT_WORDS = frozenset({"1", "true", "yes", "positive", "present", "checked", "ticked", "selected"})
 _SPAN_END = re.compile(r"[+-]?(?:inf|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)")
-NO_EVENT_WORDS = frozenset({"0", "false", "no", "negative", "absent"})
+NO_EVENT_WORDS = frozenset({"0", "false", "no", "negative", "absent", "unchecked", "unticked", "not selected"})
 
 
 def level_text(value: object) -> str:
@@ -58,6 +58,9 @@ class Variable:
     is_category: bool = field(default=False, compare=False, repr=False)
     # The least and greatest values that a model was trained on. In new data, a 99 between them is no code.
     trained_span: tuple[float, float] | None = field(default=None, compare=False, repr=False)
+
+    # Levels that are one patient's text, each with the label that analyses print in its place.
+    remarks: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
 
     def __post_init__(self) -> None:
         def put(name: str, value: object) -> None:
@@ -203,8 +206,10 @@ class Variable:
                 label_of = {level_text(code): level_text(label) for code, label in changes["levels"].items()}
                 kept = {key: label_of.get(code_of.get(getattr(self, key), "")) for key in ("reference", "event")}
                 changes = kept | changes
+            changes |= {"remarks": (), "findings": tuple(f for f in self.findings if f.code != "remark-as-level")}
         if "kind" in changes:
-            changes["findings"] = tuple(f for f in self.findings if f.code not in ("coded-as-category", "non-numeric"))
+            kept_findings = changes.get("findings", self.findings)
+            changes["findings"] = tuple(f for f in kept_findings if f.code not in ("coded-as-category", "non-numeric"))
         return replace(self, **changes)
 
 

@@ -62,7 +62,9 @@ class _Draft:
                 made.table(self.style).to_text()  # numbers are worked out when first printed
             return made
         except Exception as error:
-            cause = str(error) if isinstance(error, CardiostatError) else f"It met a {type(error).__name__}."
+            cause = f"It met a {type(error).__name__}."
+            if isinstance(error, CardiostatError):
+                cause = error.without_cells or str(error)
             self.failures.append(Finding("not-computed", (), f"{part} could not be computed. {cause}"))
             return None
 

@@ -17,15 +17,6 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 HEADER, BODY = CLEAN.split("\n", 1)
 
 
-@pytest.fixture
-def read(tmp_path):
-    def call(content, name="cohort.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return cs.read_data(tmp_path / name, **options)
-
-    return call
-
-
 def cells(cohort):
     return {name: [None if pd.isna(value) else value for value in series] for name, series in cohort.data.items()}
 
@@ -124,7 +115,9 @@ def test_dates(read, dates):
 
 def test_day_and_month_are_never_guessed(read):
     cohort = read("seen,age\n01/03/2020,50\n02/04/2020,61\n")
-    assert "'01/03/2020' could start with the day or with the month" in cohort.codebook["seen"].findings[0].message
+    assert (
+        "row 1 has the form '##/##/####', which could start with the day" in cohort.codebook["seen"].findings[0].message
+    )
 
 
 @pytest.mark.parametrize(

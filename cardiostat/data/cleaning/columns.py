@@ -25,6 +25,7 @@ from cardiostat.data.frames import Names
 from cardiostat.data.missing_codes import refuse_codes
 from cardiostat.data.outcome import with_event_from_order
 from cardiostat.data.scope import Scope
+from cardiostat.data.shapes import rows_where, shape_of
 from cardiostat.data.variable import ANALYSABLE, Variable, level_text
 
 
@@ -135,7 +136,20 @@ def _recoded_factor(column: Column, mapping: Mapping[Any, Any], name: str) -> tu
     entry = entry.updated(
         levels=levels, ordered=old.ordered and (levels == column.levels or bool((steps >= 0).all())), **kept
     )
+    entry = replace(entry, remarks=tuple(pair for pair in old.remarks if pair[0] in levels))
     return entry, decode(encode(series, entry))
+
+
+def _for_the_log(value: Any, column: Column, declared: Variable) -> str:
+    """The log enters reports, so one patient's text is given by its shape and its rows."""
+    if not column.is_factor:
+        return str(value)
+    level = column.variable.level(value)
+    is_stray = declared.kind == "non-numeric" and not kinds.NUMBER.fullmatch(level)
+    if is_stray or declared.kind in ("identifier", "text") or level in dict(declared.remarks):
+        has_level = column.values == column.levels.index(level)
+        return f"{shape_of(level)} ({rows_where(has_level)})" if has_level.any() else shape_of(level)
+    return str(value)
 
 
 def recode(cohort: Cohort, name: str, mapping: Mapping[Any, Any], into: str | None) -> Cohort:
@@ -162,7 +176,8 @@ def recode(cohort: Cohort, name: str, mapping: Mapping[Any, Any], into: str | No
         )
     present = column.observed()[0].levels
     known = {old: new for old, new in mapping.items() if not present or column.variable.level(old) in present}
-    changes = join((f"{old} as {'missing' if pd.isna(new) else new}" for old, new in mapping.items()), 20)
+    shown = {old: _for_the_log(old, column, declared) for old in mapping}
+    changes = join((f"{shown[old]} as {'missing' if pd.isna(new) else new}" for old, new in mapping.items()), 20)
     return _with_column(
         cohort,
         entry,

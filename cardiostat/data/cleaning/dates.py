@@ -8,6 +8,7 @@ from cardiostat.core.arrays import Array
 from cardiostat.core.errors import FormulaError
 from cardiostat.data.formula.syntax import COMPARISONS, Call, Constant, Name, Node, children
 from cardiostat.data.scope import Scope
+from cardiostat.data.times import SECONDS_IN
 
 _PICK_AMONG_ARGUMENTS = ("pmin", "pmax", "ifelse", "c")
 _FOLLOW_FIRST_ARGUMENT = ("(", "I", "min", "max", "mean", "median", "quantile", "round", "floor", "ceiling")
@@ -56,6 +57,16 @@ def _as_date(node: Node) -> Node:
     return node
 
 
+def _in_days(node: Node, scope: Scope) -> Node:
+    """A duration that is added to a date or taken from one, whatever its unit."""
+    if isinstance(node, Call) and node.function in ("negate", "("):
+        return replace(node, arguments=tuple(_in_days(argument, scope) for argument in node.arguments))
+    if not isinstance(node, Name) or scope.cohort.data[node.text].dtype.kind != "m":
+        return node
+    per_day = SECONDS_IN["day"] / SECONDS_IN[scope.variable(node.text).unit.casefold()]
+    return Call("/", (node, Constant(per_day, text=str(per_day))), text=node.text)
+
+
 def with_dates(node: Node, scope: Scope) -> Node:
     """The expression, with text that stands beside a date read as a date."""
     if not isinstance(node, Call):
@@ -66,6 +77,8 @@ def with_dates(node: Node, scope: Scope) -> Node:
     if not any(_net_dates(argument, scope) for argument in node.arguments):
         return node
     sides = tuple(map(_as_date, node.arguments))
+    if node.function == "+":
+        sides = tuple(_in_days(side, scope) for side in sides)
     if node.function in COMPARISONS and len({_net_dates(side, scope) for side in sides}) > 1:
         raise FormulaError(f"'{node.text}' compares a date with a number. Write a date in quotes, as '2024-03-01'.")
     return replace(node, arguments=sides)

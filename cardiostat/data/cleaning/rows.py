@@ -1,5 +1,7 @@
 """Verbs that drop rows."""
 
+import re
+
 import numpy as np
 
 from cardiostat.core.arrays import Array
@@ -13,6 +15,7 @@ from cardiostat.data.formula.terms import read_expression
 from cardiostat.data.formula.values import truth
 from cardiostat.data.frames import Names
 from cardiostat.data.scope import Several
+from cardiostat.data.variable import Variable
 
 
 def without(
@@ -21,14 +24,27 @@ def without(
     return cohort.changed(cohort.data[~dropped], Step(reason, int(dropped.sum()), unknown), findings=findings)
 
 
+def _for_the_log(condition: str, variables: list[Variable]) -> str:
+    """The log enters reports, so a condition that picks patients by their identifier or their text is not quoted."""
+    personal = [
+        variable.name
+        for variable in variables
+        if variable.kind in ("identifier", "text", "non-numeric") or any(x in condition for x, _ in variable.remarks)
+    ]
+    return f"Chosen by {join(personal)}" if personal and re.search("==|!=|%in%", condition) else condition
+
+
 def exclude(cohort: Cohort, condition: str, reason: str | None, missing: str, weights: Array | None = None) -> Cohort:
-    met, reason = truth(compute(CleaningScope(cohort, weights), condition)), reason or condition
+    scope = CleaningScope(cohort, weights)
+    met = truth(compute(scope, condition))
+    names = tuple(dict.fromkeys(names_in(read_expression(condition, Names(cohort.data.columns)))))
+    condition = _for_the_log(condition, [scope.variable(name) for name in names])
+    reason = reason or condition
     unknown = np.isnan(met)
     if not unknown.any():
         return without(cohort, met == 1, reason)
     if missing == "exclude":
         return without(without(cohort, met == 1, reason), unknown[met != 1], f"{reason}: not known")
-    names = tuple(dict.fromkeys(names_in(read_expression(condition, Names(cohort.data.columns)))))
     message = (
         f"Whether {condition} is not known for {plural(unknown.sum(), 'row')}, which stayed in. "
         'To drop them too, pass missing="exclude".'

@@ -14,6 +14,7 @@ from cardiostat.data.encode import distinct_texts
 from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.terms import read_expression
 from cardiostat.data.scope import Scope
+from cardiostat.data.times import local_times
 from cardiostat.data.variable import ANALYSABLE, Kind
 
 
@@ -24,6 +25,10 @@ class CleaningScope(Scope):
         super().__init__(cohort)
         self.weights, self.is_raw = weights, is_raw
 
+    def _encode(self, name: str, kind: str | None) -> Column:
+        """With remarks as they were typed, since what cleaning makes of them goes back into the data."""
+        return self.cohort.encoded(name, kind)
+
     def column(self, name: str, kind: str | None = None) -> Column:
         variable, series = self.variable(name), self.cohort.data[name]
         if variable.kind == "date" and series.dtype.kind in "iuf" and series.min() > 1e7:
@@ -32,12 +37,12 @@ class CleaningScope(Scope):
             return super().column(name, kind)
         if variable.kind != "date":
             return factor(name, *distinct_texts(series))
-        dates = pd.to_datetime(series, format="ISO8601", errors="coerce", utc=True)
+        dates = local_times(series)
         if (unread := dates.isna() & series.notna()).any():
             raise DataError(
                 f"'{name}' has '{series[unread].iloc[0]}'. Write its dates as year-month-day, such as 2024-03-01."
             )
-        days = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+        days = (dates - pd.Timestamp(0)) / pd.Timedelta(days=1)
         return Column(replace(variable, unit="days"), days.to_numpy(float))
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Literal
@@ -25,7 +26,8 @@ _READERS = {
 
 
 def is_parquet(file: Path) -> bool:
-    return _READERS.get(file.suffix.lower()) == "parquet" or (file.is_dir() and any(file.rglob("*.parquet")))
+    files = file.rglob("*") if file.is_dir() else ()
+    return any(_READERS.get(each.suffix.lower()) == "parquet" for each in chain([file], files))
 
 
 @contextmanager
@@ -46,10 +48,12 @@ def _opening(path: PathLike) -> Iterator[tuple[Path, str]]:
 def load_codebook(path: PathLike) -> Codebook:
     from cardiostat.data.readers.codebook_file import read_codebook
     from cardiostat.data.readers.delimited import text_rows
-    from cardiostat.data.readers.workbook import sheet_rows
+    from cardiostat.data.readers.workbook import cell_text, read_sheet
 
     with _opening(path) as (file, reader):
-        return read_codebook(file.name, sheet_rows(file, None)[0] if reader == "workbook" else text_rows(file))
+        if reader == "workbook":
+            return read_codebook(file.name, [list(map(cell_text, row)) for row in read_sheet(file, None).rows])
+        return read_codebook(file.name, text_rows(file))
 
 
 @checked

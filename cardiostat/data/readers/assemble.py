@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 import numpy as np
 import pandas as pd
 
+from cardiostat.core.arrays import Array
 from cardiostat.core.errors import FileError, suggest
 from cardiostat.core.finding import Finding
 from cardiostat.core.parallel import MANY_ROWS, in_threads
@@ -13,69 +14,37 @@ from cardiostat.core.words import quoted
 from cardiostat.data.cohort import Cohort
 from cardiostat.data.frames import Names
 from cardiostat.data.kinds import NUMBER
+from cardiostat.data.precision import as_typed_in_file
 from cardiostat.data.readers.cells import read_cells, whole_if_possible
-from cardiostat.data.readers.notation import MISSING, Notation, clean, is_number
+from cardiostat.data.readers.footers import footer_rows
+from cardiostat.data.readers.notation import Notation
 from cardiostat.data.readers.options import Options
 from cardiostat.data.readers.shape import Shape
-from cardiostat.data.variable import Variable, level_text
+from cardiostat.data.readers.subtotals import subtotal_rows
+from cardiostat.data.shapes import rows_named
+from cardiostat.data.variable import Variable
 
-FOOTER_WITHIN = 20
-_SUMMARY = re.compile(
-    r"(?:grand "
-    r")?(?:totals?|sum|summe|gesamt|mean|mittelwert|moyenne|average|median|sd|stdev|min|max|count)\s*(?::|\(.*\))?",
-    re.IGNORECASE,
-)
-_NOTE = re.compile(r"(?:```|[#*†]).*|\w[\w ]*:.*|(?:\S+ ){3,}.*", re.DOTALL)
+_RULE = re.compile(r"\s*(?::?[-_=]{3,}:?\s*)?")
+_STATED_FIELDS = frozenset(field.name for field in fields(Variable) if field.repr) - {"name"}
 
 
 def _blank(series: pd.Series) -> pd.Series:
+    """Empty, or with no more than the dashes of a rule."""
     if series.dtype.kind in "iufM":
         return series.isna()
-    return series.isna() | series.isin([value for value in series.dropna().unique() if not str(value).strip()])
+    texts = series.dropna().unique()
+    return series.isna() | series.isin([text for text in texts if _RULE.fullmatch(str(text))])
 
 
-def _without_blank_rows(body: pd.DataFrame) -> pd.DataFrame:
+def _blank_rows(body: pd.DataFrame) -> Array:
     blank = np.arange(len(body))
     for key in sorted(body.columns, key=lambda key: body[key].dtype.kind not in "iuf"):
-        if not len(blank := blank[_blank(body[key].iloc[blank] if len(blank) < len(body) else body[key]).to_numpy()]):
-            return body
-    return body.drop(body.index[blank])
-
-
-def _is_footer(cells: list[str], above: list[set[str]], apart: bool) -> bool:
-    """``above`` has each column's earlier cells, and ``apart`` is whether an empty row stands between."""
-    (place, first), *others = [(place, text) for place, text in enumerate(cells) if text]
-    if first in above[place] and not is_number(first):
-        return False
-    if not others and _NOTE.fullmatch(first):
-        return len(cells) > 2 or apart
-    no_words = all(is_number(text) or text in MISSING for _, text in others)
-    # Totals without a label show by lacking the words that every patient has.
-    lacks_words = any(
-        not text and "" not in own and not all(map(is_number, own)) for text, own in zip(cells, above, strict=True)
-    )
-    return no_words and bool(_SUMMARY.fullmatch(first) or (apart and lacks_words))
-
-
-def _without_footer(source: str, body: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
-    """Drop totals and notes under the table, which would pass for patients."""
-    tail = [
-        ["" if pd.isna(value) else clean(level_text(value)) for value in row]
-        for row in body.tail(3 * FOOTER_WITHIN).to_numpy(object)
-    ]
-    dropped: list[str] = []
-    end = len(tail)
-    for index in range(len(tail) - 1, max(0, len(tail) - FOOTER_WITHIN), -1):
-        if any(tail[index]):
-            gap = next((i for i in range(index - 1, max(0, index - 5), -1) if not any(tail[i])), None)
-            patients = [row for row in tail[: index if gap is None else gap] if any(row)]
-            if not patients or not _is_footer(
-                tail[index], list(map(set, zip(*patients, strict=True))), gap is not None
-            ):
-                break
-            dropped, end = [next(filter(None, tail[index]))[:40], *dropped], index
-    message = f"The totals or notes at the foot of '{source}' ({quoted(dropped)}) went unread."
-    return (body.iloc[: end - len(tail)], [Finding("footer-rows", (), message)]) if dropped else (body, [])
+        cells = body[key].iloc[blank] if len(blank) < len(body) else body[key]
+        if not len(blank := blank[_blank(cells).to_numpy()]):
+            break
+    is_blank = np.zeros(len(body), bool)
+    is_blank[blank] = True
+    return is_blank
 
 
 def _without_repeated_header(body: pd.DataFrame, names: list[str]) -> pd.DataFrame:
@@ -83,6 +52,38 @@ def _without_repeated_header(body: pd.DataFrame, names: list[str]) -> pd.DataFra
     if len(named) < 2 or any(body[place].dtype.kind in "iuf" for place in named):
         return body
     return body[~np.logical_and.reduce([body[place].eq(names[place]).to_numpy(bool) for place in named])]
+
+
+def patient_rows(source: str, body: pd.DataFrame, shape: Shape) -> tuple[pd.DataFrame, Shape]:
+    """Without empty rows, repeated headers, totals and notes. The rows keep their labels, which count from 0.
+
+    ``body`` has the columns 0, 1, 2 and so on, each either numbers or cells as typed.
+    """
+
+    def unread(code: str, what: str, labels: list[int]) -> list[Finding]:
+        where = rows_named(shape.start + label + 1 for label in labels)
+        return [Finding(code, (), f"{what} went unread ({where} of '{source}').")] if labels else []
+
+    if body.empty:
+        return body, shape
+    rows = len(body)
+    footer = footer_rows(body)
+    if footer:
+        body = body.loc[: footer[0] - 1]
+    body = _without_repeated_header(body, shape.names)
+    is_blank = _blank_rows(body)
+    after_gap = np.append(False, is_blank[:-1])[~is_blank]
+    body = body[~is_blank] if is_blank.any() else body
+    subtotals = subtotal_rows(body, shape.names, after_gap) if len(body) else []
+    findings = [
+        *unread("summary-rows", "Totals or means of the rows above", subtotals),
+        *unread("footer-rows", "The totals or notes at the foot", footer),
+    ]
+    if len(body) < rows or subtotals:  # their gaps had made floats of whole numbers
+        body = body.drop(subtotals)
+        for place in body.columns[body.dtypes == np.float64]:
+            body[place] = whole_if_possible(body[place].to_numpy())
+    return body, shape.noting(*findings)
 
 
 def entry_for(name: str, options: Options) -> Variable:
@@ -94,6 +95,12 @@ def entry_for(name: str, options: Options) -> Variable:
 def _without_codes(series: pd.Series, options: Options) -> pd.Series:
     codes = [float(code) for code in options.na if NUMBER.fullmatch(code)]
     return series.mask(series.isin(codes)) if codes else series
+
+
+def _numbers(series: pd.Series, options: Options) -> pd.Series:
+    if isinstance(series.dtype, np.dtype):
+        series = pd.Series(as_typed_in_file(series.to_numpy()), series.index, copy=False)
+    return _without_codes(series, options)
 
 
 def _cohort(frame: pd.DataFrame, entries: list[Variable], options: Options, findings: tuple[Finding, ...]) -> Cohort:
@@ -110,11 +117,7 @@ def _cohort(frame: pd.DataFrame, entries: list[Variable], options: Options, find
 
 
 def assemble(source: str, body: pd.DataFrame, shape: Shape, notation: Notation, options: Options) -> Cohort:
-    """``body`` has the columns 0, 1, 2 and so on, each either numbers or cells as typed."""
-    rows = len(body)
-    body, footer = _without_footer(source, body)
-    if rows:
-        body = _without_repeated_header(_without_blank_rows(body), shape.names)
+    """``body`` is what :func:`patient_rows` left."""
     if body.empty:
         raise FileError(f"'{source}' has a header but no rows of data.")
 
@@ -127,29 +130,31 @@ def assemble(source: str, body: pd.DataFrame, shape: Shape, notation: Notation, 
             entry = replace(entry, unit=shape.units[place])
         if series.dtype.kind not in "iuf":
             return read_cells(series, entry, notation, options.na)
-        values = _without_codes(series, options).to_numpy()
-        return whole_if_possible(values) if len(body) < rows else values, entry
+        return _numbers(series, options).to_numpy(), entry
 
     cells = [series for _, series in body.items()]
     found = list(filter(None, in_threads(read, range(len(cells)), len(body) > MANY_ROWS)))
     frame = pd.DataFrame({entry.name: values for values, entry in found}, copy=False)
-    return _cohort(frame, [entry for _, entry in found], options, (*shape.findings, *footer))
+    return _cohort(frame, [entry for _, entry in found], options, shape.findings)
 
 
-def assemble_typed(source: str, frame: pd.DataFrame, entries: list[Variable], options: Options) -> Cohort:
+def assemble_typed(
+    source: str, frame: pd.DataFrame, entries: list[Variable], options: Options, findings: tuple[Finding, ...] = ()
+) -> Cohort:
     """For formats that keep each column's type, so that only their text needs tidying."""
     if frame.empty:
         raise FileError(f"'{source}' has no rows of data.")
     columns, merged = {}, []
-    for own in entries:
-        series, given = frame[own.name], entry_for(own.name, options)
+    for from_file in entries:
+        name = from_file.name
+        series, given = frame[name], entry_for(name, options)
         stated = {field.name: value for field in fields(given) if (value := getattr(given, field.name))}
-        entry = own.updated(**{key: value for key, value in stated.items() if key not in ("name", "findings")})
+        entry = from_file.updated(**{key: value for key, value in stated.items() if key in _STATED_FIELDS})
         if entry.codes and options.na:
             entry = replace(entry, missing=(*entry.missing, *options.na))
-        if pd.api.types.infer_dtype(series) == "string" and not entry.codes:
-            columns[own.name], entry = read_cells(series, entry, Notation(options.decimal, ""), options.na)
+        if pd.api.types.infer_dtype(series) in ("string", "time") and not entry.codes:
+            columns[name], entry = read_cells(series, entry, Notation(options.decimal, ""), options.na)
         else:
-            columns[own.name] = _without_codes(series, options)
+            columns[name] = _numbers(series, options) if series.dtype.kind in "iuf" else _without_codes(series, options)
         merged.append(entry)
-    return _cohort(pd.DataFrame(columns, copy=False), merged, options, ())
+    return _cohort(pd.DataFrame(columns, copy=False), merged, options, findings)

@@ -1,19 +1,15 @@
 """CSV, TSV and other delimited text."""
 
-import csv
-import gzip
 import io
 import mmap
 import re
 import warnings
-import zlib
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 
@@ -23,68 +19,15 @@ from cardiostat.core.finding import Finding
 from cardiostat.core.parallel import in_threads
 from cardiostat.data import kinds
 from cardiostat.data.cohort import Cohort
-from cardiostat.data.readers.assemble import FOOTER_WITHIN, assemble, entry_for
-from cardiostat.data.readers.notation import MISSING, Notation, clean, file_mark, is_number
+from cardiostat.data.readers.assemble import assemble, entry_for, patient_rows
+from cardiostat.data.readers.decoding import HEAD_BYTES, Content, as_utf8
+from cardiostat.data.readers.lines import SPACE, Record, cut_short, ragged, refuse_open_quotes, split, text_lines
+from cardiostat.data.readers.notation import PLAIN_MISSING, Notation, clean, file_mark, is_number
 from cardiostat.data.readers.options import Options
 from cardiostat.data.readers.shape import SAMPLE_ROWS, Shape, find_shape
 
-Content = bytes | mmap.mmap
-SPACE = " "
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-HEAD_BYTES, SCAN_BYTES = 1 << 20, 1 << 18
-_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19\x1c-\x1f]")
-
-
-def _telling_part(raw: Content) -> bytes:
-    """All of a small file. Of a large one, its start and the first stretches that are not plain ASCII."""
-    if len(raw) <= 4 * HEAD_BYTES or raw.find(b"\0", 0, HEAD_BYTES) >= 0:
-        return raw[:]
-    data = np.frombuffer(raw, np.uint8)
-    starts = (
-        start for start in range(0, len(raw), SCAN_BYTES) if not start or data[start : start + SCAN_BYTES].max() > 127
-    )
-    ends = (
-        (raw.rfind(b"\n", 0, start) + 1, raw.rfind(b"\n", 0, start + 2 * SCAN_BYTES) + 1) for start in islice(starts, 4)
-    )
-    return b"".join(raw[first:last] for first, last in ends)
-
-
-def _utf8(path: Path, encoding: str | None) -> Content:
-    """The file as UTF-8. Where it is that already, it is mapped and not copied."""
-    with path.open("rb") as file:
-        raw: Content = (
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size > HEAD_BYTES else file.read()
-        )
-    try:
-        raw = gzip.decompress(raw) if path.suffix.lower() == ".gz" else raw
-        if encoding is None:
-            fitting = charset_normalizer.from_bytes(_telling_part(raw), cp_isolation=ENCODINGS)
-            # Not best(): it can prefer Windows-1252 for sound UTF-8, as when the only sign beyond ASCII is a minus.
-            encoding = min((match.encoding for match in fitting), key=ENCODINGS.index, default="")
-        if encoding and (encoding != "utf_8" or raw.find(b"\0") >= 0 or re.search(rb"\r[^\n]", raw[:HEAD_BYTES])):
-            raw = re.sub(r"\r\n?", "\n", str(raw, encoding)).replace("\0", "").encode()
-    except (EOFError, zlib.error, UnicodeError, LookupError) as error:
-        raise FileError(f"Cannot read '{path.name}': {error}.") from error
-    if not encoding or len(_CONTROL.findall(raw[:4096])) > 8:
-        raise FileError(
-            f"'{path.name}' is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its encoding with "
-            "encoding=; if not, give it the suffix of its format."
-        )
-    return raw
-
-
-def _lines(content: bytes) -> list[str]:
-    return io.StringIO(content.decode("utf-8-sig", "replace"), newline="").readlines() or [""]
-
-
-def _split(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]]:
-    """Each row, and how many lines have been used up to its end."""
-    source = (line.replace("\t", SPACE).strip() for line in lines) if separator == SPACE else lines
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
-    try:
-        yield from ((row, reader.line_num) for row in reader)
-    except csv.Error:  # an open quote: the full read reports it
-        return
+SCAN_BYTES = 1 << 18
+FEWEST_ROWS_TO_TELL = 20
 
 
 def _separator(lines: list[str], suffixes: list[str]) -> str:
@@ -92,7 +35,7 @@ def _separator(lines: list[str], suffixes: list[str]) -> str:
         return declared[1]
     merit = {}
     for separator in ("\t", ";", "|", ",", SPACE):
-        widths = [len(row) for row, _ in islice(_split(lines, separator), 60) if any(map(str.strip, row))]
+        widths = [len(row) for row, _ in islice(split(lines, separator), 60) if any(map(str.strip, row))]
         width, count = max(Counter(widths).items(), key=lambda pair: pair[::-1], default=(1, 0))
         if separator != SPACE and width > 1:
             merit[separator] = (count + sum(other > 1 for other in widths), width > 2)
@@ -103,8 +46,8 @@ def _separator(lines: list[str], suffixes: list[str]) -> str:
 
 def text_rows(path: Path) -> list[list[str]]:
     """Every cell of a small file, as typed."""
-    lines = _lines(_utf8(path, None)[:])
-    return [row for row, _ in _split(lines, _separator(lines, [".csv"]))]
+    lines = text_lines(as_utf8(path, None)[0][:])
+    return [row for row, _ in split(lines, _separator(lines, [".csv"]))]
 
 
 def _padded_in(block: Array, separator: str) -> list[int]:
@@ -140,7 +83,7 @@ def _text_columns(sample: list[tuple[str, ...]], shape: Shape, notation: Notatio
     types, words_are_cheap = {}, getattr(pd.Series(["word"]).dtype, "storage", "") == "pyarrow"
     for place, cells in enumerate(sample):
         name = shape.names[place] if place < len(shape.names) else ""
-        present = [text for text in set(cells) if text not in MISSING and text not in options.na]
+        present = [text for text in set(cells) if text not in PLAIN_MISSING and text not in options.na]
         unsure = notation.mark is None and notation.separator == ";" and any("." in text for text in present)
         typed = entry_for(name, options).kind in ("identifier", "text") or kinds.are_codes(name, present)
         numeric = set(map(is_number, present))
@@ -152,88 +95,159 @@ def _text_columns(sample: list[tuple[str, ...]], shape: Shape, notation: Notatio
     return types
 
 
-def _ragged(source: str, line: object, fields: object, expected: int) -> FileError:
-    return FileError(
-        f"Line {line} of '{source}' has {fields} fields where {expected} are expected. "
-        "Look there for a missing value, or for a separator inside a value that has no quotes."
-    )
+def _count(content: Content, sign: str) -> int:
+    data = np.frombuffer(content, np.uint8)
+    blocks = (data[start : start + SCAN_BYTES] for start in range(0, len(data), SCAN_BYTES))
+    return sum(int(np.count_nonzero(block == ord(sign))) for block in blocks)
 
 
-def _checked_shape(source: str, shape: Shape, body: list[tuple[list[str], int]], separator: str, named: bool) -> Shape:
-    """Hold the rows' widths against the header's."""
-    width, widths = len(shape.names), [(len(row), line, row) for row, line in body if sum(map(bool, row)) > 1]
-    if not named and widths and all(size == width + 1 and row[-1].strip() for size, _, row in widths):
-        labels = [row[0] for _, _, row in widths]
+def _checked_shape(source: str, shape: Shape, body: list[Record], separator: str, named: bool) -> Shape:
+    """Hold the rows' widths against the header's. Short lines wait until notes and totals are known."""
+    width = len(shape.names)
+    filled = [(row, line) for row, line in body if sum(map(bool, row)) > 1]
+    whole = filled[:-1] if len(filled) > 2 and len(filled[-1][0]) <= width else filled  # the last may be cut short
+    if not named and whole and all(len(row) == width + 1 and row[-1].strip() for row, _ in whole):
+        labels = [row[0] for row, _ in whole]
         if len(set(labels)) == len(labels) and shape.names[-1] and width > 1:  # R's write.table names no row labels
             return replace(shape, names=["", *shape.names])
-    for size, line, row in widths:
-        if any(map(str.strip, row[width:])) or (
-            size < width and (separator == SPACE or (size == max(widths)[0] and named))
-        ):
-            raise _ragged(source, line, size, width)
-    short = [line for size, line, _ in widths if size < width and shape.names[size]]
+    all_are_short = all(len(row) < width for row, _ in filled)
+    for row, line in filled:
+        if any(map(str.strip, row[width:])) or (named and all_are_short):
+            raise ragged(source, line, len(row), width)
+    return shape
+
+
+def _with_short_lines(source: str, shape: Shape, patients: list[Record], separator: str) -> Shape:
+    width = max(place for place, name in enumerate(["-", *shape.names]) if name)
+    last_row, last_line = patients[-1]
+    short = [(row, line) for row, line in patients[:-1] if len(row) < width and sum(map(bool, row)) > 1]
+    # Some programs leave off every trailing gap. A few short lines among whole ones have more likely lost values.
+    is_habit = separator != SPACE and len(short) > 0 and 10 * (len(short) + 1) >= len(patients)
+    if short and not is_habit:
+        raise ragged(source, short[0][1], len(short[0][0]), width)
+    if len(last_row) < width and not is_habit:
+        raise cut_short(source, last_line, len(last_row), width)
     if not short:
         return shape
-    # Some programs leave off every trailing gap. One short line among whole ones has more likely lost a value.
-    if 10 * len(short) < len(widths) and short[0] < widths[-min(3, len(widths))][1]:
-        raise _ragged(source, short[0], next(size for size, line, _ in widths if line == short[0]), width)
-    message = f"Line {short[0]} of '{source}' stops short of the last column. What such lines lack was read as missing."
-    return replace(shape, findings=(*shape.findings, Finding("short-rows", (), message)))
+    line = short[0][1]
+    message = f"Line {line} of '{source}' stops short of the last column. What such lines lack was read as missing."
+    return shape.noting(Finding("short-rows", (), message))
 
 
-def _has_short_rows(shape: Shape) -> bool:
-    return any(finding.code == "short-rows" for finding in shape.findings)
+def _ends_inside_last_cell(content: Content, last_column: pd.Series) -> bool:
+    """Does the file stop without a line end, at a cell that alone is empty, or is the start of the others' word?"""
+    if content[-1:] in b"\r\n" or len(last_column) < FEWEST_ROWS_TO_TELL:
+        return False
+    last, others = last_column.iloc[-1], last_column.iloc[-SAMPLE_ROWS:-1]
+    if pd.isna(last):
+        return content[-1:] in b",;|\t" and not last_column.iloc[:-1].hasnans
+    levels = set(map(str, others.dropna()))
+    is_new_word = (
+        not is_number(str(last)) and len(levels) <= kinds.MOST_CODES and not (last_column.iloc[:-1] == last).any()
+    )
+    return is_new_word and any(level.startswith(str(last)) for level in levels)
 
 
-def _check_long_file(source: str, content: Content, separator: str, shape: Shape, rows: int) -> None:
-    """Counting separators is cheap; only if some are lacking is the line that lacks them looked for."""
-    data, width = np.frombuffer(content, np.uint8), max(place for place, name in enumerate(["-", *shape.names]) if name)
-    marks = sum(np.count_nonzero(data[i : i + SCAN_BYTES] == ord(separator)) for i in range(0, len(data), SCAN_BYTES))
-    if separator == SPACE or marks < (rows + bool(shape.start)) * (width - 1):
-        for row, line in islice(_split(_lines(content[:]), separator), shape.start, shape.start + rows - FOOTER_WITHIN):
-            if sum(map(bool, row)) > 1 and len(row) < width:
-                raise _ragged(source, line, len(row), width)
+def _may_have_short_lines(content: Content, separator: str, shape: Shape, patients: pd.DataFrame) -> bool:
+    """In a long file. Counting separators is cheap, where splitting every line again is not."""
+    width = max(place for place, name in enumerate(["-", *shape.names]) if name)
+    lacks_last = patients[width - 1].isna()
+    if not lacks_last.any():
+        return False
+    last_line = content[content.rfind(b"\n", 0, len(content) - 1) + 1 :]
+    if separator == SPACE or (lacks_last.iloc[-1] and len(next(split(text_lines(last_line), separator))[0]) < width):
+        return True
+    return _count(content, separator) < (len(patients) + bool(shape.start)) * (width - 1)
 
 
-def read_delimited(path: Path, options: Options) -> Cohort:
-    source, content = path.name, _utf8(path, options.encoding)
-    lines = _lines(content[: content.find(b"\n", HEAD_BYTES) + 1 or None])
-    separator = {"\\t": "\t", "tab": "\t", "space": SPACE}.get(options.sep or "", options.sep)
-    separator = separator or _separator(lines, [suffix.lower() for suffix in path.suffixes])
-    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
-        raise OptionError(f"sep must be one character, such as ';', not {separator!r}.")
-    rows = list(_split(lines, separator))
-    rows = rows if len(content) <= HEAD_BYTES else rows[: min(len(rows) - 1, SAMPLE_ROWS + (options.skip or 0))]
-    shape = find_shape(source, [row for row, _ in rows], options)
-    shape = _checked_shape(source, shape, rows[shape.start :], separator, bool(options.names))
-    width = max([len(shape.names), *(len(row) for row, _ in rows[shape.start :])])
-    sample = list(zip_longest(*(map(clean, row) for row, _ in rows[shape.start :][:SAMPLE_ROWS]), fillvalue=""))
-    notation = Notation(options.decimal or file_mark(map(set, sample)), separator)
-    types = _text_columns(sample, shape, notation, options)
-    types |= {place: "object" for place in _zero_padded_columns(content, separator) if place < width}
-    gaps = {place: list(MISSING - set(entry_for(name, options).levels)) for place, name in enumerate(shape.names)}
+def _parse(
+    path: Path, content: Content, separator: str, shape: Shape, width: int, types: dict[int, str], **options: object
+) -> pd.DataFrame:
+    """Every row under the header, empty ones too, so that a row's label gives its place in the file."""
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            body = pd.read_csv(
+            return pd.read_csv(
                 path if isinstance(content, mmap.mmap) else io.BytesIO(content),  # pandas reads a path in parallel
                 sep=r"\s+" if separator == SPACE else separator,
                 header=None,
                 names=range(width),
                 skiprows=shape.start,
                 dtype=types or None,
-                decimal="," if notation.mark == "," != separator else ".",
                 keep_default_na=False,
-                na_values=dict.fromkeys(range(width), tuple(MISSING)) | gaps,
-                skipinitialspace=any(separator + SPACE in line for line in lines),
-                skip_blank_lines=len(content) > HEAD_BYTES,  # an empty row helps to tell a footer
+                skip_blank_lines=False,
                 compression=None,
+                **options,
             )
     except UnicodeError as error:
-        raise FileError(f"Cannot read '{source}': {error}. Name its encoding with encoding=.") from error
+        raise FileError(f"Cannot read '{path.name}': {error}. Name its encoding with encoding=.") from error
     except pd.errors.ParserError as error:
+        refuse_open_quotes(path.name, text_lines(content[:]), separator)
         if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
-            raise _ragged(source, found[1], found[2], width) from error
-        raise FileError(f"Cannot read '{source}': a quotation mark is not closed ({str(error).strip()}).") from error
-    if len(content) > HEAD_BYTES and body[len(shape.names) - 1].hasnans and not _has_short_rows(shape):
-        _check_long_file(source, content, separator, shape, len(body))
-    return assemble(source, body, shape, notation, options)
+            raise ragged(path.name, found[1], found[2], width) from error
+        row = re.search(r"starting at row (\d+)", str(error))
+        where = f" in row {int(row[1]) + 1}" if row else ""
+        raise FileError(
+            f"'{path.name}' has a quotation mark{where} that is not closed. Remove it; or, if the file is cut short "
+            "there, copy it again."
+        ) from error
+
+
+def _has_mixed_types(series: pd.Series) -> bool:
+    """pandas types a long file block by block, so one word leaves the numbers near it as text and the rest not."""
+    return series.dtype == object and pd.api.types.infer_dtype(series).startswith("mixed")
+
+
+def _chosen_separator(path: Path, lines: list[str], given: str | None) -> str:
+    separator = {"\\t": "\t", "tab": "\t", "space": SPACE}.get(given or "", given)
+    separator = separator or _separator(lines, [suffix.lower() for suffix in path.suffixes])
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+        raise OptionError(f"sep must be one character, such as ';', not {separator!r}.")
+    return separator
+
+
+def read_delimited(path: Path, options: Options) -> Cohort:
+    source = path.name
+    content, findings = as_utf8(path, options.encoding)
+    is_long = len(content) > HEAD_BYTES
+    lines = text_lines(content[: content.find(b"\n", HEAD_BYTES) + 1 or None])
+    separator = _chosen_separator(path, lines, options.sep)
+    has_quotes = content.find(b'"') >= 0
+    records = list(islice(split(lines, separator), SAMPLE_ROWS + (options.skip or 0) if is_long else None))
+    if has_quotes and records and records[-1][1] > len(records):
+        refuse_open_quotes(source, lines, separator)
+    if is_long and len(records) > 2:
+        records.pop()  # the head may end inside it
+    shape = find_shape(source, [row for row, _ in records], options).noting(*findings)
+    shape = _checked_shape(source, shape, records[shape.start :], separator, bool(options.names))
+
+    rows = [row for row, _ in records[shape.start :]]
+    width = max([len(shape.names), *map(len, rows)])
+    sample = list(zip_longest(*(map(clean, row) for row in rows[:SAMPLE_ROWS]), fillvalue=""))
+    notation = Notation(options.decimal or file_mark(map(set, sample)), separator)
+    types = _text_columns(sample, shape, notation, options)
+    types |= {place: "object" for place in _zero_padded_columns(content, separator) if place < width}
+    gaps = {place: list(PLAIN_MISSING - set(entry_for(name, options).levels)) for place, name in enumerate(shape.names)}
+    parse = partial(
+        _parse,
+        *(path, content, separator, shape, width),
+        decimal="," if notation.mark == "," != separator else ".",
+        na_values=dict.fromkeys(range(width), tuple(PLAIN_MISSING)) | gaps,
+        skipinitialspace=any(separator + SPACE in line for line in lines),
+    )
+    body = parse(types)
+    if mixed := [place for place, series in body.items() if place not in types and _has_mixed_types(series)]:
+        body = parse(types | dict.fromkeys(mixed, "object"))
+    if is_long and has_quotes and _count(content, "\n") > shape.start + len(body):
+        refuse_open_quotes(source, text_lines(content[:]), separator)
+
+    patients, shape = patient_rows(source, body, shape)
+    if len(patients) and (not is_long or _may_have_short_lines(content, separator, shape, patients)):
+        records = list(split(text_lines(content[:]), separator)) if is_long else records
+        kept = [records[shape.start + label] for label in patients.index if shape.start + label < len(records)]
+        shape = _with_short_lines(source, shape, kept, separator)
+    if len(patients) and patients.index[-1] == body.index[-1] and _ends_inside_last_cell(content, patients[width - 1]):
+        raise FileError(
+            f"'{source}' seems to be cut short inside the last cell of row {shape.start + len(body)}. "
+            "Copy or export it again. If the file is whole, end that row with a new line."
+        )
+    return assemble(source, patients, shape, notation, options)

@@ -9,10 +9,19 @@ from string import ascii_letters
 from cardiostat.core.errors import FileError
 from cardiostat.data.kinds import NUMBER
 
-MISSING = frozenset(
-    {"", "?", ".", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "\\N"}
-    | {"#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NV"}
+# As Excel spells them in English, German, French and Spanish, and as LibreOffice and Google Sheets do.
+FORMULA_ERRORS = frozenset(
+    {"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#SPILL!", "#CALC!", "#ERROR!"}
+    | {"#NV", "#WERT!", "#ZAHL!", "#BEZUG!", "#VALEUR!", "#NOMBRE!", "#NOM?"}
+    | {"#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡NUM!", "#¡REF!", "#¿NOMBRE?"}
+    | {f"Err:{number}" for number in range(501, 540)}
 )
+# #NULL! is what SPSS writes into a spreadsheet for a missing value.
+PLAIN_MISSING = frozenset(
+    {"", "?", ".", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "\\N"}
+    | {"NaT", "#NULL!"}
+)
+MISSING = PLAIN_MISSING | FORMULA_ERRORS
 # Among words these may be a level, as in "+" and "-". Among numbers they are gaps, as are Stata's .a to .z.
 MISSING_AMONG_NUMBERS = frozenset(
     {"-", "--", "–", "—", "missing", "Missing", "MISSING", *(f".{x}" for x in ascii_letters)}
@@ -59,6 +68,12 @@ def file_mark(columns: Iterable[Iterable[str]]) -> str | None:
     return proven.pop() if len(proven) == 1 else None
 
 
+def _has_hundreds(texts: Sequence[str]) -> bool:
+    """Beside 850 and 920, 1,849 is in the thousands: were it a fraction, those would have decimals too."""
+    whole = [abs(int(text)) for text in texts if re.fullmatch(r"-?[0-9]+", text)]
+    return len({value for value in whole if value >= 100 and value not in (888, 999, 9999)}) >= 2
+
+
 @dataclass(frozen=True)
 class Notation:
     """``mark`` is the file's decimal mark, if known. ``pointed`` columns hold stored numbers, spelt with a point."""
@@ -67,19 +82,26 @@ class Notation:
     separator: str
     pointed: frozenset[str] = frozenset()
 
-    def _decide(self, name: str, texts: Sequence[str]) -> str:
+    def decide(self, name: str, texts: Sequence[str]) -> str:
         """Choose between 1,234 as a thousand and as a fraction."""
-        example = next((text for text in texts if "," in text or "." in text), None)
-        if example is None or name in self.pointed:
+        marked = [text for text in texts if "," in text] or [text for text in texts if "." in text]
+        if not marked or name in self.pointed:
             return "."
         if self.mark:
             return self.mark
-        if self.separator == "," or ("," not in example and self.separator != ";"):
+        if "," not in marked[0] and self.separator != ";":
+            return "."
+        if "," in marked[0] and _has_hundreds(texts):
             return "."
         raise FileError(
-            f"'{name}' has values such as '{example}', in which the mark could set off decimals or thousands. "
+            f"'{name}' has values such as '{marked[0]}', in which the mark could set off decimals or thousands. "
             'Pass decimal="," or decimal=".".'
         )
+
+    @staticmethod
+    def plain(text: str, mark: str) -> str:
+        """A number with this decimal mark, as Python reads it."""
+        return _digits(text).translate(_PLAIN[mark])
 
     def numbers(self, name: str, texts: Sequence[str]) -> tuple[list[str], str] | None:
         """The texts as plain numbers, and the unit that all of them carry; None if they are not all numbers."""
@@ -91,6 +113,8 @@ class Notation:
                 marks = possible_marks(texts)
         if not marks:
             return None
-        mark = marks[0] if len(marks) == 1 else self._decide(name, texts)
-        plain = [_digits(text).translate(_PLAIN[mark]) for text in texts]
+        if unit in ("$", "£") and "." in marks and not self.mark:
+            marks = ["."]
+        mark = marks[0] if len(marks) == 1 else self.decide(name, texts)
+        plain = [self.plain(text, mark) for text in texts]
         return (plain, unit) if all(map(NUMBER.fullmatch, plain)) else None

@@ -1,8 +1,9 @@
 """Finding the table among the first rows of a sheet or a text file: its header, and any row of units."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from cardiostat.core.errors import FileError
@@ -15,6 +16,14 @@ HEADER_WITHIN = 40
 SAMPLE_ROWS = 200
 Rows = Sequence[Sequence[str]]
 _GAPS = MISSING | MISSING_AMONG_NUMBERS
+_DASHES = re.compile(r"[(\[]?[-–—−_/]+[)\]]?")
+_HEADER_UNIT = re.compile(
+    rf"(?:in )?(?:{UNIT.pattern}|[$€£¥‰#°]|usd|eur|gbp|chf|[x×*]? ?10[\^*e]?[\d³⁶⁹¹²]+ ?/ ?[a-zµμ]+[³3]?"
+    r"|[a-zµμ%]+(?:/[a-zµμ\d.,² ]+){2}|[cm]?m[²³23]|[a-zµμ]{0,2}(?:mol|g|l|m|v|u|hz|gy|pa)|cm ?h2o|mets?"
+    r"|w|watts?|kcal|secs?|h{1,2}:mm(?::ss)?|m{1,2}:ss"
+    r"|[yda]|jahre?|tage?|ans|points?|score|ratio|count|n|0/1|1/0|y/n|yes/no)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,9 @@ class Shape:
     units: list[str]
     start: int
     findings: tuple[Finding, ...] = ()
+
+    def noting(self, *findings: Finding) -> "Shape":
+        return replace(self, findings=(*self.findings, *findings))
 
 
 def _is_word(text: str) -> bool:
@@ -45,11 +57,23 @@ def _cells(row: Sequence[str], columns: list[int]) -> list[str]:
     return [row[index] for index in columns if index < len(row)]
 
 
+def _header_over_row_numbers(top: Rows, numeric: list[int]) -> int | None:
+    """R and pandas leave the column of row numbers unnamed, and it may be the only one with numbers."""
+    first = next((index for index, row in enumerate(top) if row and is_number(row[0])), 0)
+    if numeric != [0] or first == 0:
+        return None
+    above = top[first - 1]
+    return first - 1 if len(above) > 1 and not above[0] and all(map(_is_word, above[1:])) else None
+
+
 def _find_header(rows: Rows, numeric: list[int]) -> int:
     top = rows[:HEADER_WITHIN]
     if not numeric:
         most = max(map(_filled, top))
         return next(index for index, row in enumerate(top) if _filled(row) > 0.6 * most)
+
+    if (header := _header_over_row_numbers(top, numeric)) is not None:
+        return header
 
     def merit(index: int) -> tuple[int, int, int]:
         # A name stands over numbers, and does not come back as a value.
@@ -81,6 +105,8 @@ def _lacks_header(rows: Rows, header: int, numeric: list[int]) -> bool:
         return True
     if not numeric or any(map(_is_word, _cells(rows[header], numeric))):
         return False
+    if header == _header_over_row_numbers(rows, numeric):
+        return False
     numbers = list(filter(is_number, rows[header]))
     # Numbers make a header only as years or visits in rising order, beside a name that no row repeats.
     rising = all(map(str.isdigit, numbers)) and sorted(set(numbers), key=int) == numbers and len(numbers) > 1
@@ -89,13 +115,19 @@ def _lacks_header(rows: Rows, header: int, numeric: list[int]) -> bool:
 
 
 def _units(row: Sequence[str], below: Rows, numeric: list[int]) -> list[str]:
-    words = [(place, text) for place, text in enumerate(row) if place not in numeric and text not in _GAPS]
+    """The units that this row under the header gives, or none if it is a patient's."""
+    has_dashes = any(map(_DASHES.fullmatch, row))
+    row = ["" if text in _GAPS or _DASHES.fullmatch(text) else text for text in row]
+    if numeric and has_dashes and not any(row):
+        return row
+    words = [(place, text) for place, text in enumerate(row) if place not in numeric and text]
     if any(other[place : place + 1] == [text] for other in below for place, text in words):
         return []
-    units = ["" if text in _GAPS else text.strip("()[]") for text in row]
-    given = [text for text in _cells(row, numeric) if text not in _GAPS]
-    known = [text for text in given if text[0] + text[-1] in ("()", "[]") or UNIT.fullmatch(text)]
-    return units if known and 2 * len(known) >= len(given) and not any(map(is_number, given)) else []
+    given = list(filter(None, _cells(row, numeric)))
+    if not given or any(is_number(text.lstrip("<>≤≥= ")) for text in given):
+        return []
+    known = [text for text in given if text[0] + text[-1] in ("()", "[]") or _HEADER_UNIT.fullmatch(text)]
+    return [text.strip("()[]") for text in row] if 2 * len(known) >= len(given) else []
 
 
 def find_shape(source: str, rows: Rows, options: Options) -> Shape:

@@ -10,11 +10,12 @@ from scipy import special
 from cardiostat.core.arrays import Array
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import round_half_up
-from cardiostat.core.words import join, plural
+from cardiostat.core.words import plural
 from cardiostat.data.column import Column
 from cardiostat.data.kinds import named_like_other_unit
 from cardiostat.data.patients import repeating_identifier
 from cardiostat.data.scope import Scope
+from cardiostat.data.shapes import rows_where
 from cardiostat.describe.ranking.scores import amounts, is_nominal
 from cardiostat.stats import contingency
 from cardiostat.stats.correlation import pairwise
@@ -23,10 +24,6 @@ from cardiostat.stats.ranks import midranks
 
 SAMPLE = 5_000
 MOST_PAIRS_NAMED, MOST_CATEGORIES_PAIRED, FEWEST_SHARED_ROWS = 20, 40, 10
-
-
-def _where(rows: Array) -> str:
-    return f"{'row' if rows.sum() == 1 else 'rows'} {join(np.flatnonzero(rows) + 1, 5)}"
 
 
 def _repeats(frame: pd.DataFrame) -> Array:
@@ -63,7 +60,7 @@ def check_duplicates(scope: Scope) -> Iterator[Finding]:
         repeated = _repeats(data) & bool(personal)
     if repeated.any():
         message = (
-            f"{plural(repeated.sum(), 'row repeats', 'rows repeat')} an earlier one ({_where(repeated)}). "
+            f"{plural(repeated.sum(), 'row repeats', 'rows repeat')} an earlier one ({rows_where(repeated)}). "
             "If they are the same patient, use drop_duplicates()."
         )
         yield Finding("duplicate-rows", (), message)
@@ -76,7 +73,7 @@ def check_duplicates(scope: Scope) -> Iterator[Finding]:
             consequence = "Tests and models take these rows as independent. If they are one patient's, keep one."
         else:
             continue
-        message = f"'{name}' repeats in {plural(again.sum(), 'row')} ({_where(again)}). {consequence}"
+        message = f"'{name}' repeats in {plural(again.sum(), 'row')} ({rows_where(again)}). {consequence}"
         yield Finding("duplicate-ids", (name,), message)
 
 
@@ -123,7 +120,7 @@ def check_combinations(columns: list[Column]) -> Iterator[Finding]:
     region = ellipsoid(scores, 0.001 / scores.shape[1])
     if region and (odd := region.distances(scores) > region.limit).any():
         message = (
-            f"{plural(odd.sum(), 'row has', 'rows have')} measurements that hardly fit together ({_where(odd)}), "
+            f"{plural(odd.sum(), 'row has', 'rows have')} measurements that hardly fit together ({rows_where(odd)}), "
             "by Mahalanobis distance. Check them against the records."
         )
         yield Finding("multivariate-outliers", tuple(column.name for column in measured), message)
