@@ -1,5 +1,7 @@
 """What holds for every result."""
 
+import contextlib
+import io
 import pickle
 import re
 
@@ -7,6 +9,7 @@ import pandas as pd
 import pytest
 
 import cardiostat as cs
+from cardiostat.tables.layout import lay_out
 
 TEST = "estimate conf_low conf_high statistic df p_value n method"
 EFFECTS = "variable level model estimate conf_low conf_high p_value n events"
@@ -119,6 +122,33 @@ def test_contract(name, cleveland, tmp_path):
     assert result.save(tmp_path / "result.docx").stat().st_size > 0
     if hasattr(result, "plot"):
         assert result.plot()._repr_png_().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("name", [name for name in RESULTS if name != "sample_size"])
+def test_under_a_limit_that_every_group_falls_below_no_number_shows(name, cleveland):
+    result, style = RESULTS[name][0](cleveland.data), cs.style(hide_below=1000)
+    layout = lay_out(result.table(style))
+    cells = {cell.text for line in layout.lines for cell in line.cells[1:]}
+    assert not [text for text in cells if re.search(r"[1-9]", text) and not re.fullmatch(r"\d+ levels|\d+th", text)]
+    assert not re.search(r"\b(139|164)\b|(AUC is|p =|p <) \d", repr(cs.report(result, style=style)))
+    if hasattr(result, "plot") and name not in ("flow", "mice"):  # the one hides its counts, the other shows no patient
+        with pytest.raises(cs.OptionError, match="count under 1000"):
+            cs.report(result.plot(), style=style)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp850", "ascii"])
+def test_results_print_on_any_stream(cleveland, encoding):
+    data = cleveland.cut("age", [50, 65]).declare("sex", label="Giới tính ♀")
+    table = cs.table1("~ age + sex + thal | cad", data)
+    results = [table, table.table("lancet"), cs.report(table, "χ²"), data, cs.t_test("chol ~ cad", data), data.flow()]
+    stream = io.TextIOWrapper(io.BytesIO(), encoding)
+    with contextlib.redirect_stdout(stream):
+        print(*results, cs.Finding("too-few", (), "χ² ≥ 4"), cs.recipe("cad ~ β"), sep="\n")
+        printed, exact = repr(table).splitlines(), table.table().to_text()
+    assert "≥65" in exact
+    assert next(line for line in printed if ">=65" in line).index("41 (") == next(
+        x for x in printed if "<50" in x
+    ).index("87 (")
 
 
 def test_report_stays_a_function_once_its_package_is_imported():

@@ -12,6 +12,7 @@ from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.numbers import Interval, Percent, level_percent, with_interval
 from cardiostat.core.result import DEFAULT_SEED
 from cardiostat.core.style import phrase
+from cardiostat.core.terminal import for_terminal
 from cardiostat.core.words import plural, sentence_case
 from cardiostat.data.flow import Seen
 from cardiostat.models.glm import Fit
@@ -70,14 +71,16 @@ class Calculator:
         """Serve the form until interrupted. Any address but loopback needs a ``token``, which is the password."""
         server = make_server(self, host, port, token)
         name = f"[{host}]" if ":" in host else host
-        print(f"{self.title}: http://{name}:{getattr(server, 'effective_port', port)}/  (Ctrl-C stops it)", flush=True)
+        title = for_terminal(self.title)
+        print(f"{title}: http://{name}:{getattr(server, 'effective_port', port)}/  (Ctrl-C stops it)", flush=True)
         try:
             server.run()
         finally:
             server.close()
 
     def __repr__(self) -> str:
-        return f"{self.title}, from {', '.join(field.seen.variable.name for field in self.form.fields)}"
+        inputs = ", ".join(field.seen.variable.name for field in self.form.fields)
+        return for_terminal(f"{self.title}, from {inputs}")
 
 
 def _inputs(model: Fit | Predictor) -> list[str]:

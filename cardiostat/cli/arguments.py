@@ -24,6 +24,7 @@ Independent = Annotated[
     bool, Option("--independent", help="Take the rows as independent, though a patient identifier repeats.")
 ]
 Folder = Annotated[Path, Option(help="The folder for the report.", metavar="DIR")]
+ReplaceReport = Annotated[bool, Option("--force", help="Replace a report there, though it has been edited.")]
 Save = Annotated[
     Path | None, Option("--out", help="Also save the table, in the format of this file's suffix.", metavar="FILE")
 ]

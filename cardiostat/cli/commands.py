@@ -1,8 +1,9 @@
 """The subcommands."""
 
 import inspect
+import os
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +13,7 @@ import cardiostat as cs
 from cardiostat.cli import arguments as a
 from cardiostat.cli.advice import in_shell_terms
 from cardiostat.core.errors import FileError
+from cardiostat.core.files import check_writable
 
 DEFAULT_FOLDER = Path("cardiostat-report")
 REPORTS = ("report.html", "report.docx")
@@ -84,8 +86,22 @@ def _file_command(command: Callable[..., None]) -> Callable[..., None]:
     return app.command()(run)
 
 
-def _publish(report: "cs.Report", folder: Path) -> None:
-    report = report.reworded(in_shell_terms)
+def _check_reports(folder: Path, force: bool) -> None:
+    from cardiostat.report.seal import is_as_written
+
+    for file in (folder / name for name in REPORTS):
+        check_writable(file)
+        if not force and file.is_file() and not (os.access(file, os.R_OK) and is_as_written(file)):
+            raise FileError(
+                f"'{file}' is not as cardiostat wrote it, and may hold someone's edits. "
+                "Choose another folder with --out, or pass --force to replace it."
+            )
+
+
+def _publish(make_report: Callable[[], "cs.Report"], folder: Path, force: bool) -> None:
+    _check_reports(folder, force)
+    report = make_report().reworded(in_shell_terms)
+    _check_reports(folder, force)  # again, since the analysis may have taken minutes
     written = [report.save(folder / name) for name in REPORTS]
     print(f"{report}\n\nWrote {written[0]} and {written[1]}")
 
@@ -114,6 +130,7 @@ def analyze(
     ] = None,
     independent: a.Independent = False,
     out: a.Folder = DEFAULT_FOLDER,
+    force: a.ReplaceReport = False,
     style: a.Style = "default",
     hide_below: a.HideBelow = 0,
     workers: Annotated[
@@ -125,7 +142,8 @@ def analyze(
     """Write a full report on one outcome, as HTML and Word."""
     formula = f"{a.term(outcome, cohort)} ~ {a.terms(variables, cohort)}"
     kinds = _kinds(cohort, categorical, continuous)
-    report = cs.analyze(
+    make_report = partial(
+        cs.analyze,
         formula,
         cohort,
         event=event,
@@ -137,18 +155,14 @@ def analyze(
         workers=workers,
         **kinds,
     )
-    _publish(report, out)
+    _publish(make_report, out, force)
 
 
 @app.command()
-def demo(out: a.Folder = DEFAULT_FOLDER, style: a.Style = "default") -> None:
+def demo(out: a.Folder = DEFAULT_FOLDER, force: a.ReplaceReport = False, style: a.Style = "default") -> None:
     """Analyse the embedded Cleveland cohort."""
-    _publish(
-        cs.analyze(
-            "cad ~ .", cs.datasets.cleveland(), title="Coronary artery disease in the Cleveland cohort", style=style
-        ),
-        out,
-    )
+    title = "Coronary artery disease in the Cleveland cohort"
+    _publish(partial(cs.analyze, "cad ~ .", cs.datasets.cleveland(), title=title, style=style), out, force)
 
 
 @_file_command

@@ -17,6 +17,8 @@ _TALLY = re.compile(
     r"(?<![\d.,])(\d+)(?= (?:of \d|rows?\b|patients?\b|events?\b|records?\b|(?:\w+ )?values?\b))|(?<=' )(\d+)(?=[,;)])"
     r"|(?:(?<=\b[nN]=)|(?<=\b[nN] = ))(\d+)(?![\d]|[.,]\d)"
 )
+_ROWS = re.compile(r"\brows? \d+(?:, \d+)*(?: and \d[\d,]*(?P<more> more)?)?(?! of '| of the sheet|\d)")
+_STATISTIC = re.compile(r"(?<![\w.·])\d*[.·]\d+(?![\d%]|\.\d)|(?<=[ (])\d[\d,]*(?= (?:events|treated|untreated)\b)")
 
 
 def any_small(counts: Iterable[float], limit: int) -> bool:
@@ -25,12 +27,15 @@ def any_small(counts: Iterable[float], limit: int) -> bool:
 
 @dataclass(frozen=True)
 class Tally:
-    """A guard that hides a cell if any of these counts is small."""
+    """A guard that hides a cell if any of these counts is small, and leaves it to ``otherwise`` if none is."""
 
     counts: tuple[float, ...]
+    otherwise: Guard | None = None
 
     def __call__(self, limit: int) -> int | None:
-        return NOTHING if any_small(self.counts, limit) else ALL
+        if any_small(self.counts, limit):
+            return NOTHING
+        return self.otherwise(limit) if self.otherwise else ALL
 
 
 def to_hide(counts: Array, limit: int) -> Array:
@@ -54,17 +59,33 @@ def to_hide(counts: Array, limit: int) -> Array:
     return hidden
 
 
-def without_small_counts(text: str, limit: int) -> str:
-    """A sentence in which a small number of rows or patients is not given."""
+def fewest(counts: Iterable[float]) -> float:
+    """The smallest count that is not zero, which is all that a limit needs to know of them."""
+    return min((count for count in counts if count > 0), default=0)
 
-    def masked(found: re.Match[str]) -> str:
+
+def without_small_counts(text: str, limit: int) -> str:
+    """A sentence in which a small number of rows or patients is not given, nor a short list of rows."""
+
+    def masked_count(found: re.Match[str]) -> str:
         return HIDDEN if 0 < int(found[0]) < limit else found[0]
 
-    return _TALLY.sub(masked, text) if limit else text
+    def masked_rows(found: re.Match[str]) -> str:
+        numbers = re.findall(r"\d[\d,]*", found[0])
+        count = len(numbers) - 1 + int(numbers[-1].replace(",", "")) if found["more"] else len(numbers)
+        return f"{HIDDEN} rows" if count < limit else found[0]
+
+    return _ROWS.sub(masked_rows, _TALLY.sub(masked_count, text)) if limit else text
 
 
-def discreet(finding: Finding, limit: int) -> Finding:
-    """The finding with no count at all if it has a small one, which the others could give away."""
-    if without_small_counts(finding.message, limit) == finding.message:
+def without_statistics(text: str) -> str:
+    """For the notes of a result that rests on a small group, where even an AUC or a ratio could give it away."""
+    return _STATISTIC.sub(HIDDEN, text)
+
+
+def discreet(finding: Finding, limit: int, counts: Iterable[float] = ()) -> Finding:
+    """The finding with no number at all if it has a small count, or if its result rests on one among ``counts``."""
+    if without_small_counts(finding.message, limit) == finding.message and not any_small(counts, limit):
         return finding
-    return replace(finding, message=re.sub(r"(?<![\w.'])\d[\d,]*(?:\.\d+)?(?![\w'])", HIDDEN, finding.message))
+    message = _ROWS.sub(f"{HIDDEN} rows", finding.message)
+    return replace(finding, message=re.sub(r"(?<![\w.'])\d[\d,]*(?:\.\d+)?(?![\w'])", HIDDEN, message))

@@ -10,8 +10,11 @@ from types import ModuleType
 class CardiostatError(Exception):
     """The base of every error that cardiostat raises on purpose."""
 
-    # Where the message quotes patients' cells: what a document may say in its place.
-    without_cells: str | None = None
+    without_cells: str | None = None  # the message less the patients' cells that it quotes, if it does
+
+    def for_document(self) -> str:
+        """The message as a table or a report may give it."""
+        return self.without_cells or str(self)
 
 
 class DataError(CardiostatError, ValueError):

@@ -1,7 +1,9 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and never over a cohort."""
 
 import os
+import stat
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -9,6 +11,8 @@ from cardiostat.core.errors import FileError
 from cardiostat.core.words import join
 
 PathLike = str | os.PathLike[str]
+# Kept for the process and not with each cohort, since a table may be made from a cohort's bare DataFrame.
+_cohort_files: set[Path] = set()
 
 
 def format_of(path: PathLike, suffixes: Iterable[str], what: str) -> str:
@@ -19,19 +23,56 @@ def format_of(path: PathLike, suffixes: Iterable[str], what: str) -> str:
     return suffix
 
 
-def write_file(path: PathLike, content: str | bytes) -> Path:
-    """Write beside the target, then rename, so that a failure leaves what was there."""
+def protect(path: Path) -> None:
+    """Note that a cohort was read from this file, so that nothing is saved over it."""
+    _cohort_files.add(path.resolve())
+
+
+def _is_cohort_file(target: Path) -> bool:
+    """By any of its names: a link, or another letter case."""
+    return any(source.exists() and source.samefile(target) for source in list(_cohort_files))
+
+
+def check_writable(path: PathLike) -> None:
     target = Path(path).expanduser()
-    draft = target.parent / f".cardiostat-{uuid4().hex}.part"
+    if not target.is_file():
+        return
+    if _is_cohort_file(target):
+        raise FileError(f"A cohort was read from '{target}', and saving would replace it. Choose another name.")
+    # A rename would replace it all the same, and the administrator may write to any file.
+    if not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+        raise FileError(f"'{target}' is read-only. Choose another name, or make the file writable.")
+
+
+def _write_draft(draft: Path, content: bytes, replaced: os.stat_result | None) -> None:
+    if replaced is None:
+        draft.write_bytes(content)
+        return
+    draft.touch(0o600)  # so that nobody else can read it before it has the old file's permissions
+    draft.write_bytes(content)
+    for owner in (replaced.st_uid, -1) if hasattr(os, "chown") else ():
+        with suppress(PermissionError):  # only an administrator may give a file away
+            os.chown(draft, owner, replaced.st_gid)
+    draft.chmod(stat.S_IMODE(replaced.st_mode))
+
+
+def write_file(path: PathLike, content: str | bytes) -> Path:
+    """Write beside the target, then rename, so that a failure leaves what was there. A link stays a link."""
+    target = Path(path).expanduser()
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        check_writable(target)
+        file = Path(os.path.realpath(target))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        replaced = file.stat() if file.is_file() else None
+        draft = file.parent / f".cardiostat-{uuid4().hex}.part"
         try:
-            draft.write_bytes(content.encode() if isinstance(content, str) else content)
-            draft.replace(target)
+            _write_draft(draft, content.encode() if isinstance(content, str) else content, replaced)
+            draft.replace(file)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise FileError(
             f"Cannot write '{target}': {error.strerror}. Choose another place, or close the file if it is open."
         ) from error
+    _cohort_files.discard(file)  # if a cohort was ever there, it had been removed
     return target

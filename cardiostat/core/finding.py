@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from cardiostat.core.terminal import for_terminal
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -20,7 +22,7 @@ class Finding:
     message: str
 
     def __str__(self) -> str:
-        return self.message
+        return for_terminal(self.message)
 
 
 def distinct(findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -12,7 +12,7 @@ from cardiostat.core.arguments import checked
 from cardiostat.core.files import PathLike
 from cardiostat.core.finding import Finding
 from cardiostat.core.style import Style, get_style
-from cardiostat.core.table import Account, Table
+from cardiostat.core.table import Account, Table, guarded
 
 DEFAULT_SEED = 2024
 
@@ -39,6 +39,7 @@ class Result(ABC):
             def plot(self: Result, *args: Any, **kwargs: Any) -> Any:
                 figure = draw(self, *args, **kwargs)
                 figure.accounts = (self.account(),)
+                figure.counts = (*figure.counts, *self._group_sizes())
                 return figure
 
             cls.plot = plot  # type: ignore[attr-defined]
@@ -48,7 +49,11 @@ class Result(ABC):
         return self.covers
 
     def account(self) -> Account:
-        return Account(self.methods(), self.findings, self.topics())
+        return Account(self.methods(), self.findings, self.topics(), self._group_sizes())
+
+    def _group_sizes(self) -> tuple[float, ...]:
+        """The counts of patients on which the whole result rests. If one is under ``hide_below``, all is hidden."""
+        return ()
 
     @abstractmethod
     def tidy(self) -> pd.DataFrame:
@@ -70,7 +75,9 @@ class Result(ABC):
         return self.finished(self._table(), style)
 
     def finished(self, table: Table, style: str | Style = "default") -> Table:
-        return replace(table, findings=self.findings, style=get_style(style), accounts=(self.account(),))
+        account = self.account()
+        rows = tuple(guarded(row, account.group_sizes) for row in table.rows)
+        return replace(table, rows=rows, findings=self.findings, style=get_style(style), accounts=(account,))
 
     def inline(self, *names: object, style: str | Style = "default") -> str:
         """One estimate as a phrase, printed as in the table. Name its variable, level or column, as far as needed.
@@ -87,7 +94,7 @@ class Result(ABC):
         return self.table(style).save(path)
 
     def __repr__(self) -> str:
-        return self.table().to_text()
+        return repr(self.table())
 
     def _repr_html_(self) -> str:
         return self.table().to_html()

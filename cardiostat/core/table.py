@@ -1,13 +1,13 @@
 """A table as a journal prints it: headers, spanners, indented rows and footnotes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
 from cardiostat.core.arguments import checked
-from cardiostat.core.disclosure import Guard
+from cardiostat.core.disclosure import Guard, Tally, fewest
 from cardiostat.core.files import PathLike
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import Part
@@ -37,6 +37,7 @@ class Account:
     methods: str
     findings: tuple[Finding, ...]
     topics: tuple[str, ...]
+    group_sizes: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,18 @@ class Row:
     indent: int = 0
     heading: bool = False
     key: tuple[str, ...] = ()
+
+
+def guarded(row: Row, counts: Iterable[float]) -> Row:
+    """The row with its numbers hidden as well if one of these counts is small."""
+    smallest = fewest(counts)
+    if not smallest:
+        return row
+    label, *cells = row.cells
+    for place, each in enumerate(cells):
+        if not all(isinstance(part, str) for part in each.parts):
+            cells[place] = replace(each, guard=Tally((smallest,), each.guard))
+    return replace(row, cells=(label, *cells))
 
 
 @checked
@@ -106,6 +119,11 @@ class Table(ABC):
     def save(self, path: PathLike, style: str | Style | None = None) -> Path:
         """Write the table in the format that the path's suffix names."""
 
+    @property
+    def group_sizes(self) -> tuple[float, ...]:
+        """The counts of patients on which its results rest as a whole."""
+        return tuple(size for account in self.accounts for size in account.group_sizes)
+
     def with_caption(self, caption: str) -> Self:
         """Set the caption. Like every edit, it gives a new table."""
         return replace(self, caption=caption)
@@ -136,8 +154,7 @@ class Table(ABC):
     def inline(self, *names: object, style: str | Style | None = None) -> str:
         """One cell as a phrase; see :meth:`Result.inline`."""
 
-    def __repr__(self) -> str:
-        return self.to_text()
-
+    @abstractmethod
+    def __repr__(self) -> str: ...
     def _repr_html_(self) -> str:
         return self.to_html()

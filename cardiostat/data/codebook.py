@@ -88,7 +88,7 @@ class Codebook(Mapping[str, Variable]):
         return RenderedTable(headers, rows, "Codebook")
 
     def __repr__(self) -> str:
-        return self.table().to_text()
+        return repr(self.table())
 
     def _repr_html_(self) -> str:
         return self.table().to_html()

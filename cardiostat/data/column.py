@@ -1,8 +1,10 @@
 """One variable's values, in the form that every analysis takes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError
@@ -125,6 +127,20 @@ def factor(name: str, places: Array, levels: list[str] | tuple[str, ...], ordere
 
 def continuous(name: str, values: Array) -> Column:
     return Column(Variable(name, kind="continuous"), values)
+
+
+def crossed_sizes(columns: Iterable[Column], outcome: Array | None = None) -> tuple[int, ...]:
+    """The rows in each combination of the factors among these columns, and of a 0/1 outcome. Gaps make none."""
+    factors = [(column.values, len(column.levels)) for column in columns if column.is_factor]
+    if outcome is not None:
+        factors.append((outcome.astype(np.int8, copy=False), 2))
+    if not factors:
+        return ()
+    combination = np.zeros(len(factors[0][0]), np.int64)
+    for places, levels in factors:
+        combination = combination * levels + places
+    is_known = np.logical_and.reduce([places >= 0 for places, _ in factors])
+    return tuple(pd.Series(combination[is_known]).value_counts().tolist())
 
 
 def complete_rows(missing: dict[str, Array]) -> tuple[Array | slice, list[Finding]]:

@@ -10,6 +10,7 @@ from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.finding import Finding
+from cardiostat.core.terminal import for_terminal
 from cardiostat.core.words import join, plural
 from cardiostat.data.cleaning.columns import derive
 from cardiostat.data.cleaning.rows import exclude, without
@@ -82,7 +83,7 @@ class Survey(Special):
         return len(self.cohort)
 
     def __repr__(self) -> str:
-        return f"{plural(len(self), 'row')}, {self.description}; {self.sampling.df:,} degrees of freedom"
+        return for_terminal(f"{plural(len(self), 'row')}, {self.description}; {self.sampling.df:,} degrees of freedom")
 
 
 def renumbered(cohort: Cohort, *findings: Finding) -> Cohort:

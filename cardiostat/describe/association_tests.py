@@ -14,7 +14,7 @@ from cardiostat.core.finding import Finding
 from cardiostat.core.result import DEFAULT_SEED
 from cardiostat.core.words import join, quoted
 from cardiostat.data.cohort import Data
-from cardiostat.data.column import Column
+from cardiostat.data.column import Column, crossed_sizes
 from cardiostat.data.encode import as_factor
 from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.terms import read_formula
@@ -41,7 +41,8 @@ class _Crossed:
         contrast = " × ".join(
             f"{name} ({join(levels, 4)})" for name, levels in zip(self.names, self.levels, strict=True)
         )
-        return Inference(numbers, " by ".join(self.names), contrast, int(self.counts.sum()), self.findings)
+        subject, n = " by ".join(self.names), int(self.counts.sum())
+        return Inference(numbers, subject, contrast, n, self.findings, group_sizes=tuple(self.counts.ravel().tolist()))
 
 
 def _categories(column: Column) -> Column:
@@ -101,7 +102,9 @@ def _goodness_of_fit(
     findings += _sparse((name,), counts.sum() * shares.min(), "Merge rare levels")
     contrast = join(f"{level} {share:.3g}" for level, share in zip(levels, shares, strict=True))
     numbers = contingency.goodness_of_fit(counts, shares)
-    return Inference(numbers, name, contrast, int(counts.sum()), findings, statistic_name="χ²")
+    return Inference(
+        numbers, name, contrast, int(counts.sum()), findings, statistic_name="χ²", group_sizes=tuple(counts.tolist())
+    )
 
 
 @checked
@@ -301,6 +304,7 @@ def cor_test(
             raise DataError(f"'{name}' is {values[0]:g} in every row, so it has no correlation.")
     function, estimate_name, statistic_name = methods[method]
     numbers, subject = function(x, y, alternative, conf_level), f"{a.name} with {b.name}"
-    return Inference(
+    result = Inference(
         numbers, subject, subject, len(x), findings, estimate_name, statistic_name, conf_level, alternative
     )
+    return replace(result, group_sizes=crossed_sizes([a, b]))

@@ -28,6 +28,7 @@ class Inference(Result):
     alternative: Alternative = "two.sided"
     notes: tuple[str, ...] = ()
     ratio: bool = False
+    group_sizes: tuple[float, ...] = ()
 
     @property
     def estimate(self) -> float:
@@ -48,6 +49,9 @@ class Inference(Result):
     def p_value(self) -> float:
         """The p-value."""
         return float(self.numbers.p_value)
+
+    def _group_sizes(self) -> tuple[float, ...]:
+        return (self.n, *self.group_sizes)
 
     def tidy(self) -> pd.DataFrame:
         names = ("estimate", "conf_low", "conf_high", "statistic", "df", "p_value")

@@ -37,7 +37,7 @@ def _result(samples: Samples, numbers: Estimate, mu: float = 0.0) -> Inference:
         if np.isnan(numbers.p_value):
             raise DataError(f"'{samples.measure}' varies in too few of the {samples.clusters.noun}s to be tested.")
         findings = (*findings, samples.clusters.finding())
-    return Inference(numbers, samples.subject, samples.contrast(mu), samples.n, findings)
+    return Inference(numbers, samples.subject, samples.contrast(mu), samples.n, findings, group_sizes=samples.sizes)
 
 
 def _clustered_groups(samples: Samples, clusters: Clusters, ranked: bool) -> Inference:
@@ -125,6 +125,7 @@ def t_test(
     return replace(
         _result(samples, numbers, mu),
         n=int(sum(group.n for group in groups)),
+        group_sizes=samples.sizes or tuple(group.n for group in groups),
         estimate_name="Mean" if len(samples.labels) == 1 else "Mean difference",
         statistic_name="t",
         conf_level=conf_level,

@@ -67,6 +67,9 @@ class Measures(Result):
         check_choice("The measure", key, (row.key for row in self.rows))
         return float(self.tidy().set_index("measure")["estimate"][key])
 
+    def _group_sizes(self) -> tuple[float, ...]:
+        return self.counts
+
     def tidy(self) -> pd.DataFrame:
         names = ("estimate", "conf_low", "conf_high", "statistic", "df", "p_value")
         return pd.DataFrame(
@@ -119,6 +122,4 @@ class Measures(Result):
             ("Counts", f"Estimate ({level_percent(self.conf_level)} CI)"),
             "Ratio (log scale)" if ratio else "Percent",
         )
-        figure = forest_plot(rows, titles, [""], axis, f"{self.caption}.", null=1.0 if ratio else None, log=ratio)
-        figure.counts = self.counts
-        return figure
+        return forest_plot(rows, titles, [""], axis, f"{self.caption}.", null=1.0 if ratio else None, log=ratio)

@@ -58,7 +58,11 @@ def _grouped(formula: str, data: Data, factors: bool) -> tuple[list[Column], Col
     if not by:
         return columns, factor("", np.zeros(scope.rows), [""]), "."
     dropped = complete_rows({by[0].name: by[0].missing()})[1]
-    return columns, by[0].observed()[0], " ".join((f" by {by[0].variable.running_title}.", *map(str, dropped)))
+    return (
+        columns,
+        by[0].observed()[0],
+        " ".join((f" by {by[0].variable.running_title}.", *(finding.message for finding in dropped))),
+    )
 
 
 def _subject(columns: list[Column], several: str) -> str:
@@ -76,7 +80,9 @@ def _distribution(shape: str, formula: str, data: Data) -> Figure:
             raise DataError(f"'{column.name}' has no value in any group. Leave it out.")
         panels[column.variable.title_with_unit] = groups
     caption = f"{_subject(columns, 'Distributions')}{ending} {_NOTES[shape]}".strip()
-    return distributions.distribution_plot(shape, panels, by.levels, by.variable.title, caption)
+    figure = distributions.distribution_plot(shape, panels, by.levels, by.variable.title, caption)
+    figure.counts = [len(values) for groups in panels.values() for values in groups]
+    return figure
 
 
 @checked

@@ -10,11 +10,12 @@ import pandas as pd
 from scipy import special
 
 from cardiostat.core.arguments import checked
+from cardiostat.core.disclosure import fewest
 from cardiostat.core.errors import DataError, FormulaError
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import Number
 from cardiostat.core.style import phrase
-from cardiostat.core.table import Row, cell, header
+from cardiostat.core.table import Row, cell, guarded, header
 from cardiostat.core.words import join
 from cardiostat.data.cleaning.rows import without
 from cardiostat.data.cohort import Data
@@ -78,8 +79,9 @@ class Propensity(Survey):
                 f"After weighting, the SMD of {join(off)} is over {BALANCED}. Add curves or interactions to the model."
             )
             findings.append(Finding("imbalance", off, message))
+        counts = {name: np.ravel(s.n if s.counts is None else s.counts).tolist() for name, s in before.items()}
         rows = tuple(
-            Row((cell(title), cell(Number(a, 3)), cell(Number(b, 3))), key=(name,))
+            guarded(Row((cell(title), cell(Number(a, 3)), cell(Number(b, 3))), key=(name,)), counts[name])
             for (title, a, b), name in zip(lines, frame["variable"], strict=True)
         )
         headers = (header("Covariate", align="left"), header("Before", spanner="SMD"), header("After", spanner="SMD"))
@@ -92,7 +94,10 @@ class Propensity(Survey):
         draw = partial(forest_plot, drawn, sides, sides, axis, f"{caption}. The line is at {BALANCED}.", null=BALANCED)
         summary = {"n": len(self), "effective_treated": sizes[0], "effective_untreated": sizes[1]}
         table = RenderedTable(headers, rows, caption, (description,))
-        return Illustrated(frame, summary, description, table, tuple(findings), ("weights",), draw=draw)
+        arms, cells = tuple(np.bincount(side).tolist()), tuple(map(fewest, counts.values()))
+        return Illustrated(
+            frame, summary, description, table, tuple(findings), ("weights",), arms, draw=draw, drawn_sizes=cells
+        )
 
 
 @checked

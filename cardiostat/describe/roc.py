@@ -72,6 +72,16 @@ class _Scores:
     def event(self) -> Array:
         return self.outcome.y.astype(bool)
 
+    def sizes(self) -> tuple[int, ...]:
+        """Patients with and without the event. A yes/no score parts them again, and its AUC gives those counts away."""
+        sides = (self.event, ~self.event)
+        sizes = [self.clusters.count(side) if self.clusters else int(side.sum()) for side in sides]
+        for values in self.by_title.values():
+            is_highest = values == values.max()
+            if (is_highest | (values == values.min())).all():
+                sizes += np.bincount(2 * is_highest + self.event).tolist()
+        return tuple(sizes)
+
     def area(self, values: Array, conf_level: float = 0.95) -> Estimate:
         if self.clusters:
             return auc.delong_clustered(values, self.event, self.clusters.numbers, conf_level)
@@ -120,6 +130,7 @@ def _about(scores: _Scores, directions: Sequence[Direction]) -> dict:
         "subject": f"{scores.outcome.column.variable.running_title} by {' and '.join(titles)}",
         "contrast": " − ".join(titles),
         "n": len(scores.event),
+        "group_sizes": scores.sizes(),
         "notes": (note,),
         "curves": curves,
     }

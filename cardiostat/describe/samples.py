@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,14 @@ class Samples:
     @property
     def subject(self) -> str:
         return f"{self.measure} by {self.grouping}" if self.grouping else self.measure
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The patients in each sample."""
+        rows = [len(values) for values in self.values]
+        if self.clusters is None:
+            return tuple(rows)
+        return tuple(self.clusters.count(slice(*ends)) for ends in pairwise(np.cumsum([0, *rows])))
 
     def contrast(self, mu: float = 0.0) -> str:
         against = f" against {mu:g}" if mu or len(self.labels) == 1 else ""

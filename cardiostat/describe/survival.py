@@ -14,7 +14,6 @@ from scipy.sparse.csgraph import connected_components
 
 from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
-from cardiostat.core.disclosure import Tally
 from cardiostat.core.errors import DataError, OptionError, check_fraction
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import Count, Number, PValue, decimals_for, level_percent, with_interval
@@ -64,8 +63,9 @@ class _Followed:
     def each(self) -> dict[str, tuple[Array, Array]]:
         return {x: (self.times[own], self.events[own]) for k, x in enumerate(self.labels) for own in [self.groups == k]}
 
-    def tally(self) -> Tally:
-        return Tally(tuple(np.bincount(2 * self.groups + self.events)))
+    def sizes(self) -> tuple[int, ...]:
+        """In each group, those with and without the event."""
+        return tuple(np.bincount(2 * self.groups + self.events).tolist())
 
 
 def _read(formula: str, data: Data, event: object, cluster: Cluster, tested: bool = True) -> _Followed:
@@ -175,6 +175,9 @@ class Survival(Result):
     def _test(self) -> Estimate:
         return _log_rank(self.rows)
 
+    def _group_sizes(self) -> tuple[float, ...]:
+        return self.rows.sizes()
+
     def tidy(self) -> pd.DataFrame:
         return pd.concat(self._curves, names=["group", None]).reset_index(0).reset_index(drop=True)
 
@@ -235,7 +238,7 @@ class Survival(Result):
             shares = 100 * points.get_group(label).iloc[:, 3:].to_numpy() if self.times else []
             cells += [cell(*with_interval(share, a, b, 1)) for share, a, b in shares]
             cells += [cell(PValue(self._test.p_value))] * (index == 0 and len(self.rows.labels) > 1)
-            rows.append(Row((cell(label), *(replace(own, guard=self.rows.tally()) for own in cells)), key=(label,)))
+            rows.append(Row((cell(label), *cells), key=(label,)))
         headers = (
             header("Group", align="left"),
             header("Events/N"),
@@ -307,7 +310,14 @@ def survdiff(formula: str, data: Data, *, event: object = None, cluster: Cluster
         raise DataError("The log-rank test needs at least two groups that are at risk together when an event occurs.")
     test, notes = replace(test, method=test.method.capitalize()), (rows.follow_up.statement() + rows.stratification(),)
     return Inference(
-        test, rows.subject, ", ".join(rows.labels), len(rows.times), rows.findings, statistic_name="χ²", notes=notes
+        test,
+        rows.subject,
+        ", ".join(rows.labels),
+        len(rows.times),
+        rows.findings,
+        statistic_name="χ²",
+        notes=notes,
+        group_sizes=rows.sizes(),
     )
 
 
@@ -345,15 +355,14 @@ def incidence_rate(
     unit, decimals = rows.follow_up.time.variable.unit, decimals_for(np.nanmax(rates[:, 0], initial=0), 3)
     title = f"Rate per {per:,g}{f' person-{unit}' * bool(unit)} ({level_percent(conf_level)} CI)"
     shown = [with_interval(rate, low, high, decimals) for rate, low, high in rates]
-    own = partial(cell, guard=rows.tally())
     lines = tuple(
         Row(
             (
                 cell(r.group),
-                own(Count(r.n)),
-                own(Count(r.events)),
-                own(Number(r.time, decimals_for(time.max(), 3))),
-                own(*parts),
+                cell(Count(r.n)),
+                cell(Count(r.events)),
+                cell(Number(r.time, decimals_for(time.max(), 3))),
+                cell(*parts),
             )
         )
         for r, parts in zip(frame.itertuples(), shown, strict=True)
@@ -370,4 +379,4 @@ def incidence_rate(
     draw = partial(forest_plot, drawn, [title], [""], title.partition(" (")[0], f"{caption}.", null=None)
     summary = {"n": len(rows.times), "events": int(events.sum()), "time": time.sum()}
     table = RenderedTable(headers, lines, caption, (description,))
-    return Illustrated(frame, summary, description, table, rows.findings, ("survival",), draw=draw)
+    return Illustrated(frame, summary, description, table, rows.findings, ("survival",), rows.sizes(), draw=draw)

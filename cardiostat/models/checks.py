@@ -21,6 +21,7 @@ from cardiostat.data.formula.values import Curve
 from cardiostat.models import nested
 from cardiostat.models.glm import Fit
 from cardiostat.models.model import Model
+from cardiostat.models.term_rows import group_sizes
 from cardiostat.models.validity import ENOUGH_EVENTS, events_and_parameters
 from cardiostat.stats import calibration, splines
 from cardiostat.stats.multiplicity import p_adjust
@@ -115,6 +116,9 @@ class ModelChecks(Result):
     cook: Array
     bends: dict[Node, Model]
     findings: tuple[Finding, ...]
+
+    def _group_sizes(self) -> tuple[float, ...]:
+        return group_sizes(self.model)
 
     def tidy(self) -> pd.DataFrame:
         """For ``vif``, ``value`` is the GVIF itself. ``ok`` judges linearity after Holm's adjustment."""

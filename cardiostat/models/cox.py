@@ -23,6 +23,7 @@ from cardiostat.models.glm import Fit
 from cardiostat.models.method import CI, choose_method
 from cardiostat.models.model import Model
 from cardiostat.models.study import Request, open_study
+from cardiostat.models.term_rows import group_sizes
 from cardiostat.models.validity import model_findings
 from cardiostat.stats import splines
 from cardiostat.stats.cox import cox_problem
@@ -126,9 +127,8 @@ def cox_zph(fit: Fit) -> Illustrated:
     headers = (header("Term", align="left"), *map(header, ("χ²", "df", "p")))
     table = RenderedTable(headers, rows, "Tests of proportional hazards", (description,))
     draw = partial(_picture, fit.model.copies[0], fit.study.follow_up.time.variable.title_with_unit)
-    return Illustrated(
-        frame, frame.iloc[-1, 1:].to_dict(), description, table, tuple(findings), ("sensitivity",), draw=draw
-    )
+    summary, sizes = frame.iloc[-1, 1:].to_dict(), group_sizes(fit.model, fit.model.terms)
+    return Illustrated(frame, summary, description, table, tuple(findings), ("sensitivity",), sizes, draw=draw)
 
 
 def with_hazard_check(fit: Fit) -> Fit:

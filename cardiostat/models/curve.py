@@ -21,6 +21,7 @@ from cardiostat.models import counterfactual, nested
 from cardiostat.models.effects import effect_parts
 from cardiostat.models.method import RD
 from cardiostat.models.model import Model
+from cardiostat.models.term_rows import group_sizes
 from cardiostat.tables.rendered import RenderedTable
 
 if TYPE_CHECKING:
@@ -49,6 +50,9 @@ class EffectCurve(Result):
             return pd.DataFrame(
                 {"value": points} | {n: scale(getattr(found, n)) for n in ("estimate", "conf_low", "conf_high")}
             )
+
+    def _group_sizes(self) -> tuple[float, ...]:
+        return group_sizes(self.model)
 
     def tidy(self) -> pd.DataFrame:
         """From the 1st to the 99th percentile."""

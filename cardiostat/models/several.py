@@ -14,7 +14,7 @@ from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.numbers import Count, Number, PValue
 from cardiostat.core.result import Result
-from cardiostat.core.table import Row, Table, cell, header
+from cardiostat.core.table import Row, Table, cell, guarded, header
 from cardiostat.core.words import join, quoted, sentence_case
 from cardiostat.data.formula.syntax import Node, names_in
 from cardiostat.data.formula.terms import Term
@@ -22,7 +22,7 @@ from cardiostat.data.frames import Names
 from cardiostat.models import nested
 from cardiostat.models.effects import EffectRow, EffectTable
 from cardiostat.models.glm import Fit
-from cardiostat.models.term_rows import Per
+from cardiostat.models.term_rows import Per, group_sizes
 from cardiostat.stats.estimate import Estimate
 from cardiostat.tables.rendered import RenderedTable
 
@@ -116,6 +116,7 @@ class Anova(Result):
     n: int
     description: str
     findings: tuple[Finding, ...]
+    group_sizes: dict[str, tuple[float, ...]]  # for each test
 
     def tidy(self) -> pd.DataFrame:
         records = [(term, t.statistic, t.df, t.p_value, self.n, t.method) for term, t in self.tests.items()]
@@ -137,15 +138,18 @@ class Anova(Result):
             header("Term", align="left"),
             *map(header, ("χ²" if all(math.isnan(t.df_denominator) for t in self.tests.values()) else "F", "df", "p")),
         )
+        rows = tuple(guarded(row, self.group_sizes[term]) for row, term in zip(rows, self.tests, strict=True))
         return RenderedTable(headers, rows, sentence_case(method.replace(" test", " tests")), (self.description,))
 
 
 def _of_terms(fit: Fit, sequential: bool) -> Anova:
     model, tests = fit.model, {}
+    sizes: dict[str, tuple[float, ...]] = {}
     if not model.terms:
         raise OptionError("The model has no term to test.")
     for index, term in enumerate(model.terms):
         name = ":".join(node.text for node in term)
+        sizes[name] = group_sizes(model, [term])
         if sequential:
             tests[name] = nested.compare(
                 model.with_terms(model.terms[: index + 1]), model.with_terms(model.terms[:index]), fullest=model
@@ -155,12 +159,14 @@ def _of_terms(fit: Fit, sequential: bool) -> Anova:
     for column in model.frame.inputs.columns:
         if bend := nested.nonlinearity(model, column):
             tests[f"{column}, non-linear"] = bend
+            sizes[f"{column}, non-linear"] = group_sizes(model)
     rule = "after the terms before it" if sequential else "after all others but the interactions that contain it"
     return Anova(
         tests,
         model.frame.n,
         f"Each term of {model.frame.formula.text} was tested {rule}, on {model.frame.n:,} rows.{model.method.source()}",
         fit.findings,
+        sizes,
     )
 
 
@@ -192,7 +198,8 @@ def _of_models(fits: Sequence[Fit]) -> Anova:
     refitted = [Finding("rows-dropped", (), message)] * any(fit.model.frame.n > n for fit in fits)
     findings = distinct((*refitted, *(finding for fit in fits for finding in fit.findings)))
     description = f"Each model was tested against the next smaller one, on the same {n:,} rows.{first.method.source()}"
-    return Anova(tests, n, description, findings)
+    added = (group_sizes(larger, set(larger.terms) - set(smaller.terms)) for smaller, larger in pairwise(models))
+    return Anova(tests, n, description, findings, dict(zip(tests, added, strict=False)))
 
 
 @checked

@@ -154,7 +154,7 @@ def subgroups(
             findings.extend(f for f in model_findings(model) if f.code in ("few-events", "few-clusters"))
             row = _row(model, node, units, standardise)
         except DataError as error:
-            row = EffectRow(name, level, level, {MODEL: Effect(tally(members), reason=str(error))})
+            row = EffectRow(name, level, level, {MODEL: Effect(tally(members), reason=error.for_document())})
         # A subgroup with no estimate still shows its counts, which tell why.
         arms = row.arms or {arm: tally(members & (exposure.values == i)) for i, arm in enumerate(exposure.levels)}
         return replace(row, variable=name, level=level, label=level, indent=1, arms=arms)

@@ -186,7 +186,7 @@ def table2(
         except DataError as error:
             if len(terms) == 1:
                 raise
-            findings.append(Finding("too-few", (name,), f"'{name}' has no estimate. {error}"))
+            findings.append(Finding("too-few", (name,), f"'{name}' has no estimate. {error.for_document()}"))
             empty = Effect((0, 0 if study.outcome else math.nan), reason=findings[-1].message)
             rows[name, None] = EffectRow(name, None, name, dict.fromkeys(sets, empty))
             continue

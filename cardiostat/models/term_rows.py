@@ -1,7 +1,7 @@
 """One term of one or more models, as rows of an effect table."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Literal
@@ -12,7 +12,7 @@ from cardiostat.core.arrays import Array
 from cardiostat.core.errors import OptionError, suggest
 from cardiostat.core.numbers import decimals_for, round_half_up
 from cardiostat.core.words import sentence_case
-from cardiostat.data.column import Column, continuous
+from cardiostat.data.column import Column, continuous, crossed_sizes
 from cardiostat.data.formula.design import DesignColumn, reference_level
 from cardiostat.data.formula.syntax import Node, names_in
 from cardiostat.data.formula.terms import Formula, Term
@@ -93,6 +93,17 @@ def counts_of(model: Model, members: Callable[[Values], Array] | None = None) ->
     ys = [own.y if members is None else own.y[members(own.frame.values)] for own in model.copies]
     n, events = np.mean([(len(y), y.sum()) for y in ys], axis=0)
     return round(n), round(events) if model.method.binary else math.nan
+
+
+def group_sizes(model: Model, terms: Iterable[Term] = ()) -> tuple[float, ...]:
+    """The patients with and without the event: in all, and in the cells that each of these terms makes."""
+    n, events = counts_of(model)
+    sizes = [n, events, n - events]
+    for term in terms:
+        columns = [value for node in term if isinstance(value := model.frame.values[node], Column) and value.is_factor]
+        if columns:
+            sizes += crossed_sizes(columns, model.y if model.method.binary else None)
+    return tuple(sizes)
 
 
 def _members(levels: Mapping[Node, str], values: Values) -> Array:

@@ -1,12 +1,14 @@
 """One look for every figure, kept out of matplotlib's global settings."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache, wraps
 from io import BytesIO
 from pathlib import Path
+from threading import RLock
 from typing import Any, ParamSpec, TypeVar
 
 import matplotlib
@@ -36,6 +38,7 @@ GREY = "#777777"
 FONT_SIZE = 8.0
 SINGLE_COLUMN, DOUBLE_COLUMN = 3.5, 7.0  # inches
 COLUMN_WIDTHS = {"single": 89, "double": 183}  # millimetres
+_ONE_AT_A_TIME = RLock()
 
 
 @cache
@@ -62,10 +65,26 @@ def _settings() -> dict[Any, Any]:
     }
 
 
+@contextmanager
+def _our_settings() -> Iterator[None]:
+    """matplotlib has one set of settings for all threads, and reads it as it draws.
+
+    So threads take turns. Unlike ``rc_context``, this puts back only what it set, and only if nobody has changed it.
+    """
+    with _ONE_AT_A_TIME:
+        users = {key: matplotlib.rcParams[key] for key in _settings()}
+        matplotlib.rcParams.update(_settings())
+        ours = {key: matplotlib.rcParams[key] for key in users}
+        try:
+            yield
+        finally:
+            matplotlib.rcParams.update({key: users[key] for key in users if matplotlib.rcParams[key] == ours[key]})
+
+
 def styled(function: Callable[P, T]) -> Callable[P, T]:
     @wraps(function)
     def in_style(*args: P.args, **kwargs: P.kwargs) -> T:
-        with matplotlib.rc_context(_settings()):
+        with _our_settings():
             return function(*args, **kwargs)
 
     return in_style

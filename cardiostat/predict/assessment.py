@@ -80,6 +80,9 @@ class Assessment(Result):
         check_choice("metric", metric, self._metrics)
         return float(self._numbers[model][metric][0])
 
+    def _group_sizes(self) -> tuple[float, ...]:
+        return self.task.group_sizes
+
     def tidy(self) -> pd.DataFrame:
         records = [(model, metric, *values) for model, own in self._numbers.items() for metric, values in own.items()]
         return pd.DataFrame(records, columns=COLUMNS)

@@ -85,7 +85,8 @@ def differences(result: Assessment, reference: str | None, metrics: Several) -> 
     note = f"Each model less its reference.{' A lower Brier score is better.' * ('brier' in shown)} {description}"
     table = RenderedTable((header("Model", align="left"), *headers), tuple(rows), caption, (note,))
     draw = partial(_forest, lines, f"Difference in {METRICS[shown[0]]}", caption + ".", 0.0)
-    return Illustrated(frame, {"n": len(result.task.y), "pairs": len(pairs)}, description, table, draw=draw)
+    summary = {"n": len(result.task.y), "pairs": len(pairs)}
+    return Illustrated(frame, summary, description, table, group_sizes=result.task.group_sizes, draw=draw)
 
 
 def subgroups(result: Assessment, by: Several, metrics: Several) -> Illustrated:
@@ -131,5 +132,6 @@ def subgroups(result: Assessment, by: Several, metrics: Several) -> Illustrated:
         RenderedTable(headers, tuple(rows), caption, (f"{description} {result.limits_in_words(pooled=True)}",)),
         tuple(finding for column in columns for finding in complete_rows({column.name: column.missing()})[1]),
         ("fairness",),
+        drawn_sizes=tuple(count for tally in tallies.values() for count in tally.counts),
         draw=partial(_forest, lines, METRICS[shown[0]], caption + ".", 0.5 if shown[0] == "auc" else 0.0),
     )

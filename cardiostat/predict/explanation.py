@@ -52,6 +52,9 @@ class Importance(Result):
     description: str
     findings: tuple[Finding, ...]
 
+    def _group_sizes(self) -> tuple[float, ...]:
+        return self.model.task.group_sizes
+
     def tidy(self) -> pd.DataFrame:
         return self.frame[["variable", "importance", "conf_low", "conf_high", "cohens_d", "rank"]].copy()
 

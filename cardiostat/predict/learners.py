@@ -14,6 +14,7 @@ import numpy as np
 from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import CardiostatError, DataError, OptionError, check_choice, import_extra, suggest
+from cardiostat.core.terminal import for_terminal
 from cardiostat.core.words import join, plural
 from cardiostat.predict.coding import Shape
 from cardiostat.predict.estimators import Logistic
@@ -138,7 +139,7 @@ class Learner:
         return (what or type(self.source).__name__) + f" ({', '.join(details)})" * bool(details)
 
     def __repr__(self) -> str:
-        return f"Learner '{self.name}': {self.describe()}"
+        return for_terminal(f"Learner '{self.name}': {self.describe()}")
 
 
 Model: TypeAlias = str | Learner | Any

@@ -156,6 +156,9 @@ class Optimism(Result):
         check_choice("metric", metric, INDICES)
         return float(self.frame.set_index("metric")["estimate"][metric])
 
+    def _group_sizes(self) -> tuple[float, ...]:
+        return self.task.group_sizes
+
     def tidy(self) -> pd.DataFrame:
         return self.frame[COLUMNS].copy()
 

@@ -14,9 +14,10 @@ from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.numbers import Count, Number, Percent, decimals_for
 from cardiostat.core.result import DEFAULT_SEED, Result
 from cardiostat.core.style import phrase
-from cardiostat.core.table import Row, Table, cell, header
+from cardiostat.core.table import Row, Table, cell, guarded, header
 from cardiostat.core.words import plural
 from cardiostat.data.cohort import Data, as_cohort
+from cardiostat.data.column import crossed_sizes
 from cardiostat.data.scope import Scope, Several
 from cardiostat.predict.estimators import Linear, with_intercept
 from cardiostat.predict.features import Features
@@ -125,6 +126,9 @@ class Predictor(Result):
             limits = special.expit(self.estimator.decision_function(x) + np.array([[-1], [1]]) * reach)
         return pd.DataFrame({"estimate": score, "conf_low": limits[0], "conf_high": limits[1]})
 
+    def _group_sizes(self) -> tuple[float, ...]:
+        return self.task.group_sizes
+
     def tidy(self) -> pd.DataFrame:
         """The model's columns, with their coefficients (log odds) if it has any. There are no p-values."""
         slots = self.trained.prepared.coding.used(self.learner.shape)
@@ -150,12 +154,23 @@ class Predictor(Result):
             f"{chosen} {self.task.outcome.statement()}"
         )
 
+    def _sizes_by_coefficient(self) -> list[tuple[int, ...]]:
+        """For a level's coefficient, the patients with and without the event at each level of its variable."""
+        prepared = self.trained.prepared
+        features = prepared.features(self.workflow.features)
+        slots = prepared.coding.used(self.learner.shape)
+        return [
+            () if slot.place is None else crossed_sizes([features.column(slot.feature)], self.task.y) for slot in slots
+        ]
+
     def _table(self) -> Table:
         linear = isinstance(self.estimator, Linear)
         rows = tuple(
             Row((cell(row.term), *[cell(Number(row.estimate, decimals_for(row.estimate, 3)))] * linear))
             for row in self.tidy().itertuples()
         )
+        if linear:
+            rows = (rows[0], *map(guarded, rows[1:], self._sizes_by_coefficient()))
         headers = (header("Term", align="left"), *[header("Coefficient, log odds", align="right")] * linear)
         return RenderedTable(headers, rows, f"{self.learner.title} for {self.task.subject}", (self.methods(),))
 
@@ -182,9 +197,13 @@ class Predictor(Result):
             limit = f"{threshold:.4g} {'(scaled)' if not slot.scalable else entry.unit}".strip()
             return f"{entry.title} ≤ {limit}", f"{entry.title} > {limit}"
 
+        counts: list[int] = []
+
         def branch(node: int, condition: str, left: int) -> Branch:
             risk, sides = float(tree.value[node, 0, 1]), (tree.children_left[node], tree.children_right[node])
             summary = phrase("n = ", Count(tree.n_node_samples[node]), ", ", Percent(100 * risk, 0), "%")
+            patients = tree.n_node_samples[node]
+            counts.extend((patients, round(risk * patients), round((1 - risk) * patients)))
             if not left or sides[0] < 0:
                 return Branch(condition, summary, risk)
             texts = conditions(tree.feature[node], tree.threshold[node])
@@ -193,7 +212,9 @@ class Predictor(Result):
         caption = (
             f"A decision tree for {self.task.subject}. Each box gives its training patients and their share of events."
         )
-        return tree_plot(branch(0, "All patients", min(depth, 7)), caption)
+        figure = tree_plot(branch(0, "All patients", min(depth, 7)), caption)
+        figure.counts = counts
+        return figure
 
 
 def fit_predictor(task: Task, workflow: Workflow, model: Learner, rule: Rule) -> Predictor:

@@ -111,4 +111,14 @@ def side_by_side(sides: Mapping[str, Side], metric: str = "auc") -> SideBySide:
     table = RenderedTable(headers, rows, caption, (f"{description} {every[0].limits_in_words()}",))
     findings = distinct(f for result in every for f in result.findings if f.code == "rows-dropped")
     summary = {"n": len(tests.y), "metric": metric}
-    return SideBySide(frame, summary, description, table, findings, titles=titles, sides=labels, points=points)
+    return SideBySide(
+        frame,
+        summary,
+        description,
+        table,
+        findings,
+        group_sizes=every[0].task.group_sizes,
+        titles=titles,
+        sides=labels,
+        points=points,
+    )

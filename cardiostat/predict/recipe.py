@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from cardiostat.core.arguments import checked
 from cardiostat.core.errors import FormulaError, OptionError, check_count, check_fraction, suggest
 from cardiostat.core.result import DEFAULT_SEED
+from cardiostat.core.terminal import for_terminal
 from cardiostat.core.words import as_list
 from cardiostat.data.codebook import Entries
 from cardiostat.data.cohort import OutlierRule
@@ -266,7 +267,7 @@ class Recipe:
     def __repr__(self) -> str:
         steps = [f"  {number}. {step.describe()}" for number, step in enumerate(self.steps, 1)]
         last = "  Last, any gaps get the median or mode, and features are coded and scaled as the learner needs."
-        return "\n".join((f"Recipe for {self.formula}", *steps, last))
+        return for_terminal("\n".join((f"Recipe for {self.formula}", *steps, last)))
 
 
 @checked

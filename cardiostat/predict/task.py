@@ -175,6 +175,11 @@ class Task:
             np.isin(np.arange(self.scope.rows), self.rows),
         )
 
+    @property
+    def group_sizes(self) -> tuple[int, ...]:
+        """The rows without and with the event."""
+        return tuple(np.bincount(self.y).tolist())
+
     def splits(self, plan: Plan) -> list[Split]:
         splits = plan.splits(self.y, self.seed, self.groups)
         if not any(np.ptp(self.y[split.test]) for split in splits):

@@ -60,11 +60,11 @@ class _Draft:
             made = compute()
             if isinstance(made, Result):
                 made.table(self.style).to_text()  # numbers are worked out when first printed
+            elif self.style.hide_below and hasattr(made, "in_style"):
+                made.in_style(self.style)  # a figure that cannot hide a small count is refused
             return made
         except Exception as error:
-            cause = f"It met a {type(error).__name__}."
-            if isinstance(error, CardiostatError):
-                cause = error.without_cells or str(error)
+            cause = error.for_document() if isinstance(error, CardiostatError) else f"It met a {type(error).__name__}."
             self.failures.append(Finding("not-computed", (), f"{part} could not be computed. {cause}"))
             return None
 
@@ -147,6 +147,9 @@ def _add_effects(draft: _Draft, cohort: Cohort, adjust: Several, refusal: Findin
 
 def _add_prediction(draft: _Draft, cohort: Cohort, fewer: int, **options: Any) -> None:
     """``fewer`` counts the patients who have the rarer outcome."""
+    if FEWEST_EVENTS_TO_PREDICT <= fewer < draft.style.hide_below:
+        draft.summary.append("No prediction model is shown: the rarer outcome has too few patients to be reported.")
+        return
     if fewer < FEWEST_EVENTS_TO_PREDICT:
         rarer = f"{plural(fewer, 'patient')} with the rarer outcome"
         draft.summary.append(f"No prediction model was tried: {rarer} cannot validate one.")
@@ -266,7 +269,7 @@ def analyze(
     if ranking := draft.attempt(
         "The ranking", partial(rank_features, plain_formula, predictors, cluster=by_cluster, **options)
     ):
-        draft.say(partial(plain_words.about_ranking, ranking))
+        draft.say(partial(plain_words.about_ranking, ranking, draft.style.hide_below))
         draft.section("Features", ranking)
     refusal = None
     if adjust is None:

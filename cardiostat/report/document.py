@@ -12,17 +12,19 @@ from platform import python_version
 from typing import Any
 
 from cardiostat.core.arguments import checked
-from cardiostat.core.disclosure import discreet, without_small_counts
+from cardiostat.core.disclosure import any_small, discreet, without_small_counts, without_statistics
 from cardiostat.core.errors import OptionError, check_choice
-from cardiostat.core.files import PathLike, format_of, write_file
+from cardiostat.core.files import PathLike, check_writable, format_of, write_file
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.result import Result
 from cardiostat.core.style import Style, get_style
 from cardiostat.core.table import Account, Table
+from cardiostat.core.terminal import for_terminal
 from cardiostat.core.version import __version__
 from cardiostat.core.words import as_list, join
 from cardiostat.report.blocks import Block, Bullets, Heading, Paragraph, Picture
 from cardiostat.report.checklists import CHECKLISTS, called_for, checklist
+from cardiostat.report.seal import sealed
 from cardiostat.tables.layout import printable
 
 _WRITERS = {".docx": "word:to_word", ".html": "html:to_html", ".tex": "latex:to_latex"}
@@ -36,7 +38,7 @@ _SENTENCE_END = re.compile(r"(?<=[^ ~]\.) (?=[A-Z])")
 def _as_text(block: Block) -> str:
     match block:
         case Table():
-            return block.to_text()
+            return repr(block)
         case Heading():
             return f"{printable(block.text)}\n{'═' * len(block.text)}"
         case Bullets():
@@ -72,8 +74,10 @@ class Report:
         suffix = format_of(path, _WRITERS, "A report")
         write = resolve_name("cardiostat.report." + _WRITERS[suffix])
         if suffix != ".tex":
-            return write_file(path, write(self.title, self._whole()))
+            return write_file(path, sealed(write(self.title, self._whole()), suffix))
         files = list(write(self.title, self._whole(), Path(path)))
+        for name, _ in files:
+            check_writable(name)
         return [write_file(*file) for file in files][-1]
 
     def reworded(self, change: Callable[[str], str]) -> "Report":
@@ -87,7 +91,7 @@ class Report:
         return replace(self, blocks=tuple(map(reword, self.blocks)))
 
     def __repr__(self) -> str:
-        return "\n\n".join(filter(None, (printable(self.title), *map(_as_text, self.blocks))))
+        return for_terminal("\n\n".join(filter(None, (printable(self.title), *map(_as_text, self.blocks)))))
 
     def _repr_html_(self) -> str:
         from cardiostat.report.html import to_fragment
@@ -104,6 +108,7 @@ class _Ledger:
     accounts: list[tuple[str, Account]] = field(default_factory=list)
     findings: dict[Finding, list[str]] = field(default_factory=dict)
     said: set[str] = field(default_factory=set)
+    hide_below: int = 0
 
     def _enter(self, kind: str, accounts: Iterable[Account], findings: Iterable[Finding]) -> str:
         self.counts[kind] += 1
@@ -120,7 +125,8 @@ class _Ledger:
     def _table(self, table: Table) -> Table:
         own = table.style if self.style is None else self.style
         own = replace(own, hide_below=max(own.hide_below, table.style.hide_below))
-        findings = tuple(discreet(finding, own.hide_below) for finding in table.findings)
+        self.hide_below = max(self.hide_below, own.hide_below)
+        findings = tuple(discreet(finding, own.hide_below, table.group_sizes) for finding in table.findings)
         new = tuple(f for f in findings if f not in self.findings and f.message not in self.said)
         place = self._enter("Table", table.accounts, findings)
         return replace(table, caption=f"{place}. {table.caption}".strip(), findings=new, style=own)
@@ -145,9 +151,14 @@ class _Ledger:
             else:
                 raise OptionError(f"A report takes results, tables, figures and text, not {type(item).__name__}.")
 
+    def _methods_of(self, account: Account) -> str:
+        """Under the highest limit of any table, since the methods speak of them all."""
+        text = without_small_counts(account.methods, self.hide_below)
+        return without_statistics(text) if any_small(account.group_sizes, self.hide_below) else text
+
     def methods(self) -> Iterator[str]:
         """A paragraph for each analysis. Where several share an event or imputations, that is named once."""
-        texts = list(dict.fromkeys(account.methods for _, account in self.accounts))
+        texts = list(dict.fromkeys(self._methods_of(account) for _, account in self.accounts))
         events = {s for text in texts for s in _SENTENCE_END.split(text) if s.startswith("The event is ")}
         shared = events.pop() if len(events) == 1 else ""
         imputations = {s for text in texts for s in _SENTENCE_END.split(text) if s.startswith(_IMPUTED[0])}
@@ -191,7 +202,7 @@ def report(
     ledger = _Ledger(None if style is None else get_style(style))
     blocks = list(ledger.blocks(items))
     if ledger.findings:
-        notes = (f"{join(places)}. {finding}" for finding, places in ledger.findings.items())
+        notes = (f"{join(places)}. {finding.message}" for finding, places in ledger.findings.items())
         blocks += [Heading("Notes on validity"), Bullets(tuple(notes))]
     paragraphs, places = tuple(ledger.methods()), ledger.places()
     names = (

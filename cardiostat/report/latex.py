@@ -6,7 +6,8 @@ from pathlib import Path
 
 from cardiostat.core.table import Table
 from cardiostat.report.blocks import Block, Bullets, Heading, Paragraph, Picture
-from cardiostat.tables.latex import escape, table_environment
+from cardiostat.tables.latex import table_environment
+from cardiostat.tables.latex_text import definitions, escape
 from cardiostat.tables.layout import lay_out
 
 _PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
@@ -42,4 +43,5 @@ def to_latex(title: str, blocks: Sequence[Block], path: Path) -> Iterator[tuple[
                     rf"\begin{{minipage}}{{\linewidth}}\includegraphics[width={block.width_on_page:.2f}in]{{{name}}}"
                     rf"\par\small {escape(block.caption)}\end{{minipage}}\medskip"
                 )
-    yield path, _PREAMBLE + "\n\n".join(parts) + "\n\\end{document}\n"
+    body = "\n\n".join(parts)
+    yield path, _PREAMBLE + definitions(body) + body + "\n\\end{document}\n"

@@ -43,8 +43,11 @@ def about_cohort(outcome: Outcome, patients: Clusters | None) -> str:
     )
 
 
-def about_ranking(ranking: Ranking) -> str:
+def about_ranking(ranking: Ranking, hide_below: int) -> str:
     frame = next(iter(ranking.frames.values())).sort_values("rank", kind="stable")
+    frame = frame[frame["smallest_group"] >= hide_below]
+    if frame.empty:
+        return ""
     clear, tested = frame[frame["q_value"] < 0.05], plural(frame["q_value"].count(), "feature")
     if clear.empty:
         return f"Taken one at a time, none of {tested} was associated with the outcome at a false discovery rate of 5%."

@@ -1,40 +1,13 @@
 """Tables in LaTeX, with booktabs and longtable."""
 
-import re
 from itertools import accumulate
 
-from pylatexenc.latexencode import RULE_DICT, UnicodeToLatexConversionRule, UnicodeToLatexEncoder
-
+from cardiostat.core.terminal import writable
 from cardiostat.tables.fit import CELL_MARGIN, LANDSCAPE_WIDTH, PORTRAIT_WIDTH, ROWS_ON_ONE_PAGE, fit_to_page
-from cardiostat.tables.layout import Layout, Text, printable
+from cardiostat.tables.latex_text import definitions, escape
+from cardiostat.tables.layout import Layout, Text
 
-# What TeX would curl, read as an option, or set as another sign. Cyrillic is left for a Unicode engine to set.
-_OWN = {
-    '"': r"\texttt{\char34}",
-    "'": r"\textquotesingle",
-    "`": r"\textasciigrave",
-    "|": r"\textbar",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "·": r"{\ensuremath{\cdot}}",
-    "\u202f": r"\,",
-    "ș": r"\textcommabelow{s}",
-    "ț": r"\textcommabelow{t}",
-    "\n": " ",
-    **{chr(code): chr(code) for code in range(0x400, 0x500)},
-}
-_ENCODER = UnicodeToLatexEncoder(
-    conversion_rules=[UnicodeToLatexConversionRule(RULE_DICT, {ord(c): text for c, text in _OWN.items()}), "defaults"],
-    unknown_char_warning=False,
-)
-_PLAIN = re.compile(r"[0-9A-Za-z .,:;()/=+-]*")
 _FLUSH = {"left": r"\raggedright", "center": r"\centering", "right": r"\raggedleft"}
-
-
-def escape(text: str) -> str:
-    escaped = text if _PLAIN.fullmatch(text) else _ENCODER.unicode_to_latex(printable(text))
-    return re.sub(r"([-,])(?=\1)", r"\1{}", escaped)
 
 
 def _cell(cell: Text, bold: bool = False, lines: bool = False) -> str:
@@ -45,6 +18,15 @@ def _cell(cell: Text, bold: bool = False, lines: bool = False) -> str:
 
 def _row(cells: list[str]) -> str:
     return " & ".join(cells) + r" \\"
+
+
+def _caption(text: str, numbered: bool) -> str:
+    caption = escape(text)
+    if not numbered:
+        return rf"\caption*{{{caption}}} \\"
+    # A list of tables comes before our commands are defined, so its entry has to do without them.
+    listed = f"[{escape(writable(text, 'ascii'))}]" if definitions(caption) else ""
+    return rf"\caption{listed}{{{caption}}} \\"
 
 
 def table_environment(layout: Layout, numbered: bool = True) -> str:
@@ -85,7 +67,7 @@ def table_environment(layout: Layout, numbered: bool = True) -> str:
         keep = len(layout.lines) <= ROWS_ON_ONE_PAGE or not following or following.indent > line.indent
         body.append(_row(cells) + "*" * keep)
     notes = (rf"\textsuperscript{{{n.marks}}} " * bool(n.marks) + escape(n.text) for n in layout.footnotes)
-    title = rf"\caption{'*' * (not numbered)}{{{escape(layout.caption)}}} \\"
+    title = _caption(layout.caption, numbered)
     lines = [
         r"\ifdefined\landscape\begin{landscape}\fi" * fit.landscape,
         rf"\begingroup\fontsize{{{fit.font_size:g}}}{{{1.25 * fit.font_size:g}}}\selectfont",
@@ -109,7 +91,6 @@ def table_environment(layout: Layout, numbered: bool = True) -> str:
 
 
 def to_latex(layout: Layout) -> str:
-    return (
-        "% For \\input. Needs the packages booktabs and longtable; a wide table also uses pdflscape.\n"
-        + table_environment(layout)
-    )
+    table = table_environment(layout)
+    needs = "% For \\input. Needs the packages booktabs and longtable; a wide table also uses pdflscape.\n"
+    return needs + definitions(table) + table

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from string import ascii_lowercase
 
-from cardiostat.core.disclosure import HIDDEN, discreet, without_small_counts
+from cardiostat.core.disclosure import HIDDEN, any_small, discreet, without_small_counts, without_statistics
 from cardiostat.core.table import Align, Cell, Table
 
 # XML forbids most of these, and a terminal would obey them.
@@ -61,7 +61,8 @@ def lay_out(table: Table) -> Layout:
         return Text(printable("".join(map(style.text, cell.parts))), marks, cell.bold)
 
     def sentence(text: str) -> str:
-        return printable(without_small_counts(style.text(text), limit))
+        text = without_small_counts(style.text(text), limit)
+        return printable(without_statistics(text) if any_small(table.group_sizes, limit) else text)
 
     headers = tuple(replace(text := show(head.title), text=style.header(text.text)) for head in table.headers)
     lines = tuple(
@@ -70,10 +71,11 @@ def lay_out(table: Table) -> Layout:
     )
     spanners = [printable(head.spanner) for head in table.headers]
     runs = tuple((title, len(list(run))) for title, run in groupby(spanners)) if any(spanners) else ()
+    findings = [finding for finding in table.findings if finding.message not in letters]
     footnotes = (
         *(Text(sentence(note)) for note in table.notes),
         *(Text(sentence(note), letter) for note, letter in letters.items()),
-        *(Text(printable(discreet(f, limit).message)) for f in table.findings if f.message not in letters),
+        *(Text(printable(discreet(finding, limit, table.group_sizes).message)) for finding in findings),
     )
     if hidden or (limit and any(HIDDEN in note.text for note in footnotes)):
         footnotes += (Text(f"{HIDDEN} Hidden: a count under {limit}, or a number that would give one away."),)

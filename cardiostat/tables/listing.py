@@ -21,9 +21,13 @@ class Listing(Result):
     printed: Table
     findings: tuple[Finding, ...] = ()
     about: tuple[str, ...] = ()
+    group_sizes: tuple[float, ...] = ()
 
     def topics(self) -> tuple[str, ...]:
         return self.about
+
+    def _group_sizes(self) -> tuple[float, ...]:
+        return self.group_sizes
 
     def tidy(self) -> pd.DataFrame:
         return self.frame.copy()
@@ -40,8 +44,13 @@ class Listing(Result):
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Illustrated(Listing):
+    """``drawn_sizes`` are counts of patients on which single rows rest: the table hides such a row, a figure cannot."""
+
     draw: Callable[[], Any]
+    drawn_sizes: tuple[float, ...] = ()
 
     def plot(self) -> Any:
         """The numbers as a matplotlib figure."""
-        return self.draw()
+        figure = self.draw()
+        figure.counts = (*figure.counts, *self.drawn_sizes)
+        return figure

@@ -14,7 +14,7 @@ from cardiostat.tables import editing
 from cardiostat.tables.inline import inline
 from cardiostat.tables.layout import lay_out
 from cardiostat.tables.markdown import to_markdown
-from cardiostat.tables.text import to_text
+from cardiostat.tables.text import to_terminal, to_text
 
 # Named, not imported, so that printing a table does not load Word's libraries.
 _RENDERERS = {
@@ -32,6 +32,9 @@ _RENDERERS = {
 class RenderedTable(Table):
     def to_text(self) -> str:
         return to_text(lay_out(self))
+
+    def __repr__(self) -> str:
+        return to_terminal(lay_out(self))
 
     def to_html(self) -> str:
         from cardiostat.tables.html import to_fragment

@@ -2,16 +2,18 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from io import BytesIO, StringIO
 from typing import Any
 
+from cardiostat.core.errors import FileError
 from cardiostat.tables.fit import fit_to_page
 from cardiostat.tables.layout import Layout, Text
 
 Grid = Sequence[Sequence[str]]
+LONGEST_CELL, MOST_ROWS, MOST_COLUMNS = 32_767, 1_048_576, 16_384  # in Excel
 # What a spreadsheet would run as a formula. A plain signed number is safe.
 _FORMULA = r"(?![+-][0-9.]+$|[+-]$)'*[=+\-@\t\r]"
 
@@ -27,6 +29,18 @@ def csv_bytes(rows: Grid) -> bytes:
     return buffer.getvalue().encode("utf-8-sig")
 
 
+def _check_fits_excel(texts: Iterable[str], rows: int, columns: int) -> None:
+    """XlsxWriter would cut or drop what does not fit, without a word."""
+    longest = max(texts, key=len, default="")
+    if len(longest.encode("utf-16-le", "surrogatepass")) > 2 * LONGEST_CELL:
+        raise FileError(
+            f"A cell has {len(longest):,} characters ('{longest[:30]}...'), and Excel holds at most {LONGEST_CELL:,}. "
+            "Shorten it, or save as .csv."
+        )
+    if rows > MOST_ROWS or columns > MOST_COLUMNS:
+        raise FileError(f"Excel holds at most {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns. Save as .csv.")
+
+
 @contextmanager
 def workbook(buffer: BytesIO, sheet: str) -> Iterator[tuple[Any, Any]]:
     import xlsxwriter
@@ -37,6 +51,7 @@ def workbook(buffer: BytesIO, sheet: str) -> Iterator[tuple[Any, Any]]:
 
 def grid_workbook(rows: Grid, name: str) -> bytes:
     """A sheet to be edited, whose cells stay text whatever is typed into them."""
+    _check_fits_excel((cell for row in rows for cell in row), len(rows), len(rows[0]))
     buffer = BytesIO()
     with workbook(buffer, name) as (book, sheet):
         text, bold = book.add_format({"num_format": "@"}), book.add_format({"bold": True, "bottom": 1})
@@ -68,6 +83,9 @@ def to_csv(layout: Layout) -> bytes:
 
 def to_excel(layout: Layout) -> bytes:
     """The table as printed, with every cell as text."""
+    cells = (*layout.headers, *(cell for line in layout.lines for cell in line.cells), *layout.footnotes)
+    texts = (layout.caption, *layout.over(), *(f"{cell.marks} {cell.text}".strip() for cell in cells))
+    _check_fits_excel(texts, 3 + len(layout.lines) + len(layout.footnotes), len(layout.headers))
     buffer, last = BytesIO(), len(layout.headers) - 1
     widths = [points / 4.6 for points in fit_to_page(layout).widths]
     with workbook(buffer, "Table") as (book, sheet):

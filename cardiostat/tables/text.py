@@ -2,11 +2,13 @@
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
 from rich.cells import cell_len
 
 from cardiostat.core.table import Align
+from cardiostat.core.terminal import can_write, stream_encoding, writable
 from cardiostat.tables.layout import Layout, Text
 
 GAP = "  "
@@ -40,6 +42,30 @@ def _spanner_lines(layout: Layout, widths: list[int]) -> list[str]:
         rules.append(("─" if title else " ") * width)
         start += count
     return [GAP.join(titles), GAP.join(rules)] if titles else []
+
+
+def _within(layout: Layout, encoding: str) -> Layout:
+    """With stand-ins, and footnote marks in brackets, before the columns are measured."""
+
+    def cell(text: Text) -> Text:
+        return Text(writable(text.text + (f" [{text.marks}]" if text.marks else ""), encoding))
+
+    def footnote(text: Text) -> Text:
+        return Text(writable(f"[{text.marks}] {text.text}" if text.marks else text.text, encoding))
+
+    return replace(
+        layout,
+        spanners=tuple((writable(title, encoding), count) for title, count in layout.spanners),
+        headers=tuple(map(cell, layout.headers)),
+        lines=tuple(replace(line, cells=tuple(map(cell, line.cells))) for line in layout.lines),
+        footnotes=tuple(map(footnote, layout.footnotes)),
+    )
+
+
+def to_terminal(layout: Layout) -> str:
+    """As :func:`to_text`, in the signs that standard output can take."""
+    text, encoding = to_text(layout), stream_encoding()
+    return text if can_write(text, encoding) else writable(to_text(_within(layout, encoding)), encoding)
 
 
 def to_text(layout: Layout) -> str:

@@ -112,3 +112,23 @@ def test_errors_give_advice_for_the_command_line(run, file, cleveland):
     assert "--outcome 'ca == 3' or --outcome 'ca %in% c(2, 3)'" in run("analyze", file, "--outcome", "ca")
     cleveland.data.assign(age=lambda d: d["age"].mask(d.index < 5, 999)).to_csv(file, index=False)
     assert "list 999 as missing in a codebook" in run("table1", file)
+
+
+@pytest.mark.parametrize("name", ["report.docx", "report.html"])
+def test_a_report_that_was_edited_is_replaced_only_by_force(run, file, tmp_path, name):
+    command = ("analyze", file, "--outcome", "sex", "--event", "male", "--vars", "age", "--out", "out")
+    assert "Wrote" in run(*command)
+    assert "Wrote" in run(*command)
+    path = tmp_path / "out" / name
+    if name.endswith("docx"):
+        document = docx.Document(path)
+        document.add_paragraph("A co-author's remark")
+        document.save(path)
+    else:
+        path.write_bytes(path.read_bytes().replace(b"Summary", b"Summery"))
+    before = {each: each.read_bytes() for each in path.parent.iterdir()}
+    assert "may hold someone's edits" in run(*command)
+    assert "--force" in run("demo", "--out", "out")
+    assert before == {each: each.read_bytes() for each in path.parent.iterdir()}
+    assert "Wrote" in run(*command, "--force")
+    assert path.read_bytes() != before[path]

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import matplotlib
 import pytest
 
@@ -24,3 +26,19 @@ def test_bars_are_percents_of_the_known(cleveland):
 def test_the_smd_plot_is_sorted(cleveland):
     points = cs.table1("~ chol + thalach + age | cad", cleveland).plot().axes[0].lines[-1].get_xdata()
     assert points == pytest.approx([0.912, 0.461, 0.172], abs=1e-3)
+
+
+def test_threads_leave_matplotlib_alone(cleveland, tmp_path):
+    def draw(number):
+        figure = cs.plot_box("age ~ cad", cleveland)
+        figure.save(tmp_path / f"{number}.png", dpi=30)
+        return figure.axes[0].spines["top"].get_visible()
+
+    with matplotlib.rc_context({"font.size": 14}):
+        before = dict(matplotlib.rcParams)
+        with ThreadPoolExecutor(4) as pool:
+            drawings = [pool.submit(draw, number) for number in range(12)]
+            drawings[0].result()
+            matplotlib.rcParams["grid.color"] = "red"  # the user's own change, while figures are being drawn
+        assert not any(drawing.result() for drawing in drawings)
+        assert dict(matplotlib.rcParams) == before | {"grid.color": "red"}

@@ -5,6 +5,7 @@ import html
 import re
 import shutil
 import subprocess
+import unicodedata
 
 import docx
 import openpyxl
@@ -57,6 +58,30 @@ def test_latex_is_escaped(table):
     assert r"40\% \& over" in text
     assert r"a\_b" in text
     assert "<b>" not in text
+
+
+@needs_latex
+def test_pdflatex_takes_any_sign_with_no_package(tmp_path):
+    names = ["Nguyễn Thị Hương", "Đặng Phước Hải", "Wałęsa", "♀ ♂ ✓ ✗", "Жанна 中 😀"]
+    table = cs.table1("~ group", {"group": names * 5}).table().with_caption("Bệnh viện Chợ Rẫy ♀")
+    ranges = (range(32, 0x250), range(0x370, 0x400), range(0x1E00, 0x1F00), range(0x2000, 0x27C0))
+    table.footnote(" ".join(chr(code) for codes in ranges for code in codes)).save(tmp_path / "t.tex")
+    preamble = r"\documentclass{article}\usepackage{lmodern,booktabs,longtable}"
+    (tmp_path / "a.tex").write_text(preamble + r"\begin{document}\listoftables\input{t}\end{document}")
+    for _ in range(2):  # the second run sets the list of tables
+        subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, check=True, capture_output=True)
+    text = subprocess.run(["pdftotext", "-raw", "a.pdf", "-"], cwd=tmp_path, capture_output=True, text=True).stdout
+    letters = re.sub("[^A-Za-z0-9+]", "", unicodedata.normalize("NFD", text))
+    assert all(word in letters for word in ("NguyenThiHuong", "angPhuocHai", "U+0416"))
+
+
+def test_a_cell_too_long_for_excel_is_refused(cleveland, tmp_path):
+    table = cs.table1("~ age", cleveland).table()
+    table.footnote("x" * 32_767).save(tmp_path / "fits.xlsx")
+    for too_long in (table.footnote("x" * 32_768), cleveland.declare("age", label="x" * 40_000).codebook):
+        with pytest.raises(cs.FileError, match="Excel holds at most 32,767"):
+            too_long.save(tmp_path / "long.xlsx")
+    assert not (tmp_path / "long.xlsx").exists()
 
 
 @needs_latex

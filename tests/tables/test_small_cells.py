@@ -89,3 +89,45 @@ def test_a_finding_gives_no_size_of_a_small_group():
     d = {"x": np.arange(41) * 1.5, "g": ["a"] * 20 + ["b"] * 20 + ["c"]}
     assert "n=1" in repr(table := cs.table1("~ x | g", d))
     assert "n=1" not in table.table(STYLE).to_text()
+
+
+RARE = {
+    "sbp": np.linspace(100, 180, 300),
+    "rare": [1, 0] * 2 + [0] * 296,
+    "ill": [0, 1, 1] * 100,
+    "days": np.arange(300) % 47 + 1.5,
+}
+OF_A_RARE_GROUP = {
+    **dict.fromkeys(("t_test", "wilcox_test", "cohens_d", "oneway_test", "kruskal_test", "cor_test"), "sbp ~ rare"),
+    **dict.fromkeys(("chisq_test", "fisher_test", "cramers_v", "mcnemar_test", "rank_features"), "ill ~ rare"),
+    **dict.fromkeys(("glm", "roc", "two_by_two"), "ill ~ rare"),
+    **dict.fromkeys(("survdiff", "survfit", "incidence_rate", "coxph"), "Surv(days, ill) ~ rare"),
+    "roc_test": "rare ~ sbp + days",
+}
+
+
+@pytest.mark.parametrize("function", OF_A_RARE_GROUP)
+def test_a_test_of_a_small_group_shows_no_number(function):
+    result = getattr(cs, function)(OF_A_RARE_GROUP[function], RARE)
+    assert not re.search(r"\d", str(list(body(result).values())))
+    assert not re.search(r"\d\.\d", "".join(note.text for note in lay_out(result.table(STYLE)).footnotes))
+    assert "‡" not in result.table(cs.style(hide_below=1)).to_text()
+
+
+def test_only_the_rows_that_rest_on_a_small_group_are_hidden():
+    for result in (cs.rank_features("ill ~ rare + sbp", RARE), cs.anova(cs.glm("ill ~ rare + sbp", RARE))):
+        assert "‡" in body(result)["rare"]
+        assert "‡" not in body(result)["sbp"]
+    assert body(cs.fit_model("ill ~ rare + sbp", RARE))["rare"] == ["‡"]
+
+
+def test_a_group_is_counted_in_patients():
+    data = RARE | {"patient_id": np.arange(300) // 10, "arm": ["new"] * 20 + ["old"] * 280}
+    assert body(cs.table1("~ sbp | arm", data))["sbp"][1:3] == ["‡", "‡"]
+    assert set(body(cs.t_test("sbp ~ arm", data))["new − old"]) == {"‡"}
+
+
+def test_a_report_survives_figures_that_it_must_leave_out():
+    text = repr(cs.analyze("rare ~ sbp + ill", RARE, style=STYLE))
+    assert "A forest plot could not be computed" in text
+    assert not re.search(r"\b(2|298) (patients|had|\()", text)

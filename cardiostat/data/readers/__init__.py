@@ -10,7 +10,7 @@ from typing import Literal
 
 from cardiostat.core.arguments import checked
 from cardiostat.core.errors import FileError, OptionError, check_count, suggest
-from cardiostat.core.files import PathLike
+from cardiostat.core.files import PathLike, protect
 from cardiostat.core.words import as_list
 from cardiostat.data.codebook import Codebook, Entries
 from cardiostat.data.cohort import Cohort
@@ -91,4 +91,5 @@ def read_data(
     if len(set(options.names)) < len(options.names):
         raise OptionError("names= lists a name twice. Give each column its own name.")
     with _opening(path) as (file, reader):
+        protect(file)
         return resolve_name(f"{__name__}.{reader}:read_{reader}")(file, options)

@@ -33,7 +33,8 @@ from cardiostat.stats.outliers import tukey_limits
 from cardiostat.stats.ranks import runs
 
 MUCH_MISSING = 0.05
-COLUMNS = ("variable title kind n missing missing_event missing_no_event p_missing distinct min max outliers").split()  # noqa: SIM905
+COLUMNS = ["variable", "title", "kind", "n", "missing", "missing_event", "missing_no_event", "p_missing", "distinct"]
+COLUMNS += ["min", "max", "usual_min", "usual_max", "outliers"]
 # How a column was typed is no fault of the data.
 _NOT_REPEATED = ("coded-as-category",)
 
@@ -71,13 +72,18 @@ def _inspect(column: Column) -> tuple[dict[str, Any], list[Finding]]:
         low, high = tukey_limits(ordered, 1.5)
         row = {"distinct": len(runs(ordered)[0]), "outliers": int(((ordered < low) | (ordered > high)).sum())}
     if len(ordered):
-        row |= {"min": ordered[0], "max": ordered[-1]}
+        row |= {"min": ordered[0], "max": ordered[-1], "usual_min": ordered[0], "usual_max": ordered[-1]}
         if infinite := np.isinf(ordered).sum():
             findings.append(
                 Finding("out-of-range", (name,), f"'{name}' is infinite in {plural(infinite, 'row')}. Correct them.")
             )
         else:
-            findings += values.check_numbers(column, ordered)
+            found, odd = values.check_numbers(column, ordered)
+            findings += found
+            usual = ordered[~np.isin(ordered, odd)] if len(odd) else ordered
+            # A column that is mostly one value has no spread to be far from.
+            if len(usual) and usual[0] < usual[-1]:
+                row |= {"usual_min": usual[0], "usual_max": usual[-1]}
     return row, findings
 
 

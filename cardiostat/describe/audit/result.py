@@ -40,9 +40,12 @@ class Audit(Result):
     findings: tuple[Finding, ...]
     consequences: str = "The screen changed no value."
 
+    def _group_sizes(self) -> tuple[float, ...]:
+        return tuple(self.outcome.column.counts().tolist()) if self.outcome else (self.whole["n"],)
+
     def tidy(self) -> pd.DataFrame:
         """One row a variable. ``outliers`` counts values more than 1.5 IQR beyond the quartiles."""
-        return self.variables.drop(columns="title")
+        return self.variables.drop(columns=["title", "usual_min", "usual_max"])
 
     def glance(self) -> pd.DataFrame:
         return pd.DataFrame([self.whole | {"findings": len(self.findings)}])
@@ -74,16 +77,17 @@ class Audit(Result):
         def share(count: float, total: float) -> Cell:
             return cell(Count(count), " (", Percent(100 * count / total), "%)", guard=missing) if count else cell("0")
 
-        whole = float(row.min).is_integer() and float(row.max).is_integer()
-        decimals = 0 if whole else decimals_for(row.max - row.min, 3)
+        whole = float(row.usual_min).is_integer() and float(row.usual_max).is_integer()
+        decimals = 0 if whole else decimals_for(row.usual_max - row.usual_min, 3)
         cells = [cell(row.title), cell(row.kind), share(row.missing, self.whole["n"])]
         if self.outcome and gaps:
             without, with_event = self.outcome.column.counts()
             cells += [share(row.missing_no_event, without), share(row.missing_event, with_event)]
         if row.kind == "continuous" and row.n:
-            cells += [
-                cell(Number(row.min, decimals), " to ", Number(row.max, decimals), guard=Tally((1,)))
-            ]  # each is one patient's
+            # An odd value marks its patient, so the range stops before it. Under a limit no extreme shows at all.
+            low = ("<" if row.min < row.usual_min else "", Number(row.usual_min, decimals))
+            high = (">" if row.max > row.usual_max else "", Number(row.usual_max, decimals))
+            cells += [cell(*low, " to ", *high, guard=Tally((1,)))]
             cells += [cell(Count(row.outliers), guard=Tally((row.outliers,)))]
         else:
             cells += [cell(plural(row.distinct, "level")) if row.distinct > 0 else Cell(), Cell()]

@@ -9,9 +9,10 @@ import numpy as np
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.finding import Finding
-from cardiostat.core.words import join, plural
+from cardiostat.core.words import plural
 from cardiostat.data.column import Column
 from cardiostat.data.missing_codes import undeclared_codes
+from cardiostat.data.shapes import rows_where
 from cardiostat.data.variable import level_text
 from cardiostat.stats.outliers import tukey_limits
 from cardiostat.stats.ranks import quantiles
@@ -65,36 +66,49 @@ def _far_outliers(ordered: Array) -> Array:
         logs = np.log(ordered + (ordered[ordered > 0][0] if ordered[0] == 0 else 0))
         low, high = tukey_limits(logs, FAR)
         outside &= (logs < low) | (logs > high)
-    # More than one in a hundred are a tail of the distribution, not slips.
-    return ordered[outside & (outside.sum() <= max(2, len(ordered) / 100))]
+    return ordered[outside]
 
 
-def _listed(values: Array) -> str:
-    distinct = np.unique(values)
-    shown = (
-        join(f"{value:g}" for value in distinct) if len(distinct) <= 3 else f"from {distinct[0]:g} to {distinct[-1]:g}"
-    )
-    return f"{plural(len(values), 'value')} ({shown})"
+def _sides(odd: Array, middle: float) -> str:
+    sides = [side for side, is_there in (("below", odd.min() < middle), ("above", odd.max() > middle)) if is_there]
+    return " or ".join(sides)
 
 
-def check_numbers(column: Column, ordered: Array) -> Iterator[Finding]:
-    """``ordered`` holds the column's known values, sorted."""
+def _implausible(column: Column, odd: Array, ordered: Array) -> Finding:
+    """It names the rows and the side. The values are single patients', and stay out of a report."""
+    where = rows_where(np.isin(column.numbers(), odd))
+    if limits := column.variable.range:
+        side = _sides(odd, float(np.clip(0, *limits)))
+        problem = (
+            f"has {plural(len(odd), 'value')} {side} its plausible range, {limits[0]:g} to {limits[1]:g} ({where})."
+        )
+        return _finding("out-of-range", column, f"{problem} Correct them, or make them missing.")
+    side = _sides(odd, ordered[len(ordered) // 2])
+    problem = f"has {plural(len(odd), 'value')} far {side} the rest ({where}). Check them against the records."
+    return _finding("outliers", column, problem)
+
+
+def check_numbers(column: Column, ordered: Array) -> tuple[list[Finding], Array]:
+    """The findings, and the values that are implausible or far out. ``ordered`` holds the column's known values, sorted."""
+    findings = []
     if _zero_means_missing(column, ordered):
         problem = f"is 0 in {plural((ordered == 0).sum(), 'row')}, which probably means not measured. {_AS_MISSING}"
-        yield _finding("zero-as-missing", column, problem)
+        findings.append(_finding("zero-as-missing", column, problem))
     for code in _likely_codes(column, ordered):
         rows = plural((ordered == code).sum(), "row")
         problem = f"is {level_text(code)} in {rows}, which probably means not known. {_AS_MISSING}"
-        yield _finding("code-as-missing", column, problem)
+        findings.append(_finding("code-as-missing", column, problem))
         ordered = ordered if column.variable.range else ordered[ordered != code]
+    odd = np.empty(0)
     if limits := column.variable.range:
-        if len(outside := ordered[(ordered < limits[0]) | (ordered > limits[1])]):
-            problem = f"has {_listed(outside)} outside its plausible range, {limits[0]:g} to {limits[1]:g}."
-            yield _finding("out-of-range", column, f"{problem} Correct them, or make them missing.")
-    elif not column.is_factor and len(
-        far := _far_outliers(ordered[ordered != 0] if _zero_means_missing(column, ordered) else ordered)
-    ):
-        yield _finding("outliers", column, f"has {_listed(far)} far from the rest. Check them against the records.")
+        odd = ordered[(ordered < limits[0]) | (ordered > limits[1])]
+    elif not column.is_factor and len(ordered):
+        measured = ordered[ordered != 0] if _zero_means_missing(column, ordered) else ordered
+        odd = _far_outliers(measured)
+    # More than one in a hundred are a tail of the distribution, not slips.
+    if len(odd) and (limits or len(odd) <= max(2, len(ordered) / 100)):
+        findings.append(_implausible(column, odd, ordered))
+    return findings, odd
 
 
 def _alike(first: str, second: str, one_is_rare: bool) -> bool:

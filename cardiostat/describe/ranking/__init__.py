@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from cardiostat.core.arguments import checked
+from cardiostat.core.arrays import Array
+from cardiostat.core.disclosure import fewest
 from cardiostat.core.errors import FormulaError, OptionError, check_count
 from cardiostat.core.files import PathLike
 from cardiostat.core.finding import Finding, distinct
@@ -15,6 +17,7 @@ from cardiostat.core.progress import progress
 from cardiostat.core.result import DEFAULT_SEED
 from cardiostat.core.words import as_list, join, quoted
 from cardiostat.data.cohort import Data
+from cardiostat.data.column import Column
 from cardiostat.data.column_file import ColumnFile, open_scope
 from cardiostat.data.formula.design import plan_design
 from cardiostat.data.formula.evaluate import evaluate
@@ -28,6 +31,7 @@ from cardiostat.describe.ranking.clustered import clustered_score
 from cardiostat.describe.ranking.features import Feature, as_features, rank_limits, ranks_of, score_columns
 from cardiostat.describe.ranking.result import Ranking
 from cardiostat.describe.ranking.scores import METHODS, Score, is_nominal
+from cardiostat.stats.contingency import cross_tabulate
 from cardiostat.stats.multiplicity import p_adjust
 
 RankMethod = Literal[
@@ -51,6 +55,15 @@ def _flagged(features: list[Feature], scores: list[Score]) -> list[Finding]:
         names = dict.fromkeys(f.column.name for f, score in zip(features, scores, strict=True) if score.flag == flag)
         findings += [Finding(code, tuple(names), message.format(quoted(names)))] if names else []
     return findings
+
+
+def _smallest_group(column: Column, y: Array) -> float:
+    """Among the patients with and without the event: at any level of a category, or with a known measurement."""
+    if column.is_factor:
+        return fewest(cross_tabulate(column.values, len(column.levels), y, 2)[1:, 1:].ravel().tolist())
+    is_known = ~column.missing()
+    events = int(np.count_nonzero(is_known & (y == 1)))
+    return fewest((events, int(np.count_nonzero(is_known)) - events))
 
 
 def _frame(features: list[Feature], scores: list[Score], known: list[int], method: str) -> pd.DataFrame:
@@ -126,6 +139,7 @@ def rank_features(
     size = len(nodes) if bootstrap else max(1, MOST_VALUES // scope.rows)
     features: list[Feature] = []
     known: list[int] = []
+    smallest: list[float] = []
     scores: dict[str, list[Score]] = {name: [] for name in methods}
     for start in progress(range(0, len(nodes), size), -(-len(nodes) // size), "Ranking"):
         some: list[Feature] = []
@@ -141,11 +155,12 @@ def rank_features(
                 found = [clustered_score(*pair, outcome.y, name, bins, adjusters, clusters) for pair in pairs]
             scores[name] += found
         known += [int((~feature.column.missing()).sum()) for feature in some]
+        smallest += [_smallest_group(feature.column, outcome.y) for feature in some]
         features += [replace(feature, column=feature.column.emptied()) for feature in some]
 
     frames = {}
     for name in methods:
-        frames[name] = _frame(features, scores[name], known, name)
+        frames[name] = _frame(features, scores[name], known, name).assign(smallest_group=smallest)
         if bootstrap:
             job = ([feature.column for feature in some], outcome.y, name, bins, adjusters)
             limits = rank_limits(job, clusters.numbers if clusters else None, bootstrap, seed, workers)

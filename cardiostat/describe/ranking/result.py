@@ -1,18 +1,19 @@
 """A ranking as numbers, as a table and as a plot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from cardiostat.core.errors import check_count
+from cardiostat.core.errors import OptionError, check_count
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import Count, Number, Part, PValue, decimals_for, with_interval
 from cardiostat.core.result import Result
-from cardiostat.core.style import phrase
-from cardiostat.core.table import Cell, Row, Table, cell, header
+from cardiostat.core.style import Style, phrase
+from cardiostat.core.table import Cell, Row, Table, cell, guarded, header
 from cardiostat.core.words import join
 from cardiostat.data.variable import Variable
 from cardiostat.describe.ranking.scores import METHODS, MOST_BINS
@@ -162,6 +163,8 @@ class Ranking(Result):
     def _table(self) -> Table:
         first, *others = self.frames
         headers, rows = self._joint_table() if others else self._single_table(first)
+        smallest = dict(self.frames[first][["label", "smallest_group"]].to_numpy())
+        rows = [guarded(row, [smallest[row.key[0]]]) for row in rows]
         notes = [f"{self.statement} {self.methods()}"]
         if others:
             pairs = (
@@ -176,9 +179,21 @@ class Ranking(Result):
 
     def plot(self, top: int = 30) -> "Figure":
         """The scores of the strongest features, with their intervals; with several methods, their ranks."""
+        check_count("top", top)
+        figure = self._picture(top)
+        figure.counts = next(iter(self.frames.values()))["smallest_group"].tolist()
+        figure.redraw = partial(self._picture_without_small_groups, top)
+        return figure
+
+    def _picture_without_small_groups(self, top: int, style: Style) -> "Figure":
+        is_safe = next(iter(self.frames.values()))["smallest_group"] >= style.hide_below
+        if not is_safe.any():
+            raise OptionError(f"Every feature of this plot has a count under {style.hide_below}. Leave it out.")
+        return replace(self, frames={method: frame[is_safe] for method, frame in self.frames.items()})._picture(top)
+
+    def _picture(self, top: int) -> "Figure":
         from cardiostat.plots.forest import ForestRow, forest_plot
 
-        check_count("top", top)
         first, *others = self.frames
         caption = f"The features most strongly associated with {self.outcome.running_title}. {self.statement}"
         if others:

@@ -232,13 +232,19 @@ class Table1(Result):
         rows = zip(summary.counts.tolist(), self._percents(summary).tolist(), strict=True)
         return [[show(row, k, counts[k], percents[k]) for k in places] for row, (counts, percents) in enumerate(rows)]
 
+    def _patients_by_group(self) -> list[Array]:
+        """For each stratum. Where patients repeat, a group may have many rows and yet few patients."""
+        if self.patients and self.group:
+            return [np.asarray(counts[1:]) for counts in self.patients.by_column]
+        return list(self.sizes)
+
     def _variable_rows(self, summaries: Strata, indent: int) -> Iterator[Row]:
         variable, places = summaries[0].variable, [place for place, _ in self._columns()]
         guards = [
             VariableGuards(
                 np.vstack((s.n if s.counts is None else s.counts, s.missing)), sizes, self.display.percent == "row"
             )
-            for s, sizes in zip(summaries, self.sizes, strict=True)
+            for s, sizes in zip(summaries, self._patients_by_group(), strict=True)
         ]
         guarded, compared = (
             list(zip(summaries, guards, strict=True)),
@@ -290,6 +296,7 @@ class Table1(Result):
         caption = f"Standardised mean differences by {self.group.running_title if self.group else ''}."
         figure = forest_plot(rows, series, series, "Absolute standardised mean difference", caption, null=0.1)
         figure.counts = [count for s in self._each() for count in np.ravel(s.n if s.counts is None else s.counts)]
+        figure.counts += np.concatenate(self._patients_by_group()).tolist()
         return figure
 
     def _table(self) -> Table:

@@ -55,6 +55,9 @@ class Segmenter(Result):
             scores = (resized(self.network(resized(own, SIDE))[:, 0].numpy(), frames.shape[1:]) for own in parts)
             return np.array([_largest_region(mask) for own in scores for mask in own[:, 0].numpy() > 0])
 
+    def _group_sizes(self) -> tuple[float, ...]:
+        return (len(self.dice),)
+
     def tidy(self) -> pd.DataFrame:
         """The mean Dice coefficient over held-out patients, with t limits."""
         mean, reach = self.dice.mean(), critical(0.95, len(self.dice) - 1) * self.dice.sem()

@@ -142,7 +142,9 @@ class Selection(Result):
         caption = f"How often each variable was selected for {self.task.subject}"
         draw = partial(frequency_plot, [(title, share, own) for title, _, share, own in shown[:40]], caption + ".")
         table = RenderedTable(headers, rows, caption, (description,))
-        return Illustrated(frame, {"splits": len(folds)}, description, table, draw=draw)
+        return Illustrated(
+            frame, {"splits": len(folds)}, description, table, group_sizes=self.task.group_sizes, draw=draw
+        )
 
     @cached_property
     def _curve(self) -> pd.DataFrame:
@@ -176,7 +178,14 @@ class Selection(Result):
         table = RenderedTable(tuple(map(header, ("Features", title, "Standard error"))), rows, caption, (description,))
         note = f"{caption}, with one standard error each way. The ring marks the fewest within one of the best."
         draw = partial(size_plot, frame[["size", "estimate", "std_error"]].to_numpy(), size, f"Held-out {title}", note)
-        return Illustrated(frame, {"size": size, "metric": self._held_out_metric}, description, table, draw=draw)
+        return Illustrated(
+            frame,
+            {"size": size, "metric": self._held_out_metric},
+            description,
+            table,
+            group_sizes=self.task.group_sizes,
+            draw=draw,
+        )
 
     def fit(self) -> Predictor:
         """The learner on the selected variables. It has no p-values; :func:`validate` repeats the selection."""
@@ -184,6 +193,9 @@ class Selection(Result):
             self.workflow, steps=(*self.workflow.steps[:-1], Settled(self.select, frozenset(self.selected)))
         )
         return replace(fit_predictor(self.task, settled, self.select.learner, Rule()), workflow=self.workflow)
+
+    def _group_sizes(self) -> tuple[float, ...]:
+        return self.task.group_sizes
 
     def tidy(self) -> pd.DataFrame:
         """One row a candidate: whether it was chosen, and the size at which it first entered the path."""
