@@ -59,7 +59,7 @@ _HOOK, _HORN = "\u0309", "\u031b"
 
 def _accented(sign: str) -> str | None:
     """A Latin letter built up from its marks, as those of Vietnamese must be."""
-    letter, *marks = unicodedata.normalize("NFD", sign)
+    letter, *marks = list(unicodedata.normalize("NFD", sign))
     if not (marks and letter.isascii() and letter.isalpha() and set(marks) <= {*_ACCENTS, *_BELOW, _HOOK, _HORN}):
         return None
     above = [mark for mark in marks if mark in _ACCENTS or mark == _HOOK]

@@ -89,7 +89,7 @@ def _implausible(column: Column, odd: Array, ordered: Array) -> Finding:
 
 
 def check_numbers(column: Column, ordered: Array) -> tuple[list[Finding], Array]:
-    """The findings, and the values that are implausible or far out. ``ordered`` holds the column's known values, sorted."""
+    """The findings, and the values that are implausible or far out. ``ordered`` has the known values, sorted."""
     findings = []
     if _zero_means_missing(column, ordered):
         problem = f"is 0 in {plural((ordered == 0).sum(), 'row')}, which probably means not measured. {_AS_MISSING}"
