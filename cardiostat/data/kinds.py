@@ -42,7 +42,7 @@ _FULL_NAME = re.compile(
 )
 _NUMBER_WORD = re.compile(r"no|nr|nbr|num|number|\w*nummer|numero|code|key|cpr|chi|accession|barcode|(?:tele)?phone")
 _LARGE_AMOUNT = re.compile(
-    r"costs?|charges?|income|salary|price|revenue|amount|total|population|pop|counts?|cells?|cop(?:y|ies)|load|reads?"
+    r"costs?|charges?|income|salary|price|revenue|gross|amount|total|population|pop|counts?|cells?|cop(?:y|ies)|load|reads?"
     r"|time|seconds?|ms|position|area|volume"
 )
 _OTHER_UNIT = re.compile(
@@ -55,7 +55,7 @@ _ID_IF_UNIQUE = frozenset({"patient", "subject", "participant", "record", "case"
 _ID_IF_UNIQUE |= {"rownames", "rowname", "unnamed0", "obs", "seqno"}
 _DATE_WORDS = frozenset({"date", "dob", "datum", "datetime", "timestamp", "born", "birthdate", "birthday"})
 _MEASURE_WORDS = re.compile("age|at|years?|yrs|months?|days|time|date|since|to|n|num|number|count|score|duration|delay")
-_CODE_WORDS = re.compile(r"(?:icd9|icd10|dx|diagnosis|cpt|icd(?=[0-9]|$)|opcs|zip|postcode)[0-9]*")
+_CODE_WORDS = re.compile(r"(?:icd9|icd10|dx|diagnosis|cpt|icd(?=[0-9]|$)|opcs|zip|zipcode|postcode)[0-9]*")
 
 
 _MEASURED = re.compile(
@@ -157,18 +157,32 @@ def _numbers_rows(name: str, present: Array) -> bool:
     return bool(counted or named) and len(pd.unique(present)) >= max(3, NEARLY_ALL * len(present))
 
 
-def _are_registry_numbers(variable: Variable, present: Array) -> bool:
-    """Long whole numbers that are all of about one length, and are not rounded as amounts of that size are."""
+def _may_be_amounts(variable: Variable, present: Array) -> bool:
+    """Of numbers from 10,000 up: do they have a unit, the name of a large amount, or the rounding of one?"""
     words = name_words(variable.name) + name_words(variable.label)
-    if variable.unit or any(map(_LARGE_AMOUNT.fullmatch, words)) or (present % 1).any():
-        return False
+    if (
+        variable.unit
+        or any(map(_LARGE_AMOUNT.fullmatch, words))
+        or not np.isfinite(present).all()
+        or (present % 1).any()
+    ):
+        return True
     last_digits = np.bincount((present % 10).astype(int))
-    if last_digits.max() > 0.5 * len(present):
-        return False
+    return bool(last_digits.max() > 0.5 * len(present))
+
+
+def _are_spreadsheet_days(present: Array) -> bool:
+    """A date without its format is a count of days since 1900. These span 20 years at most, from 1990 to 2040."""
+    return bool(present.min() >= 32_874 and present.max() <= 51_136 and np.ptp(present) <= 7_305 and len(present) >= 20)
+
+
+def _are_registry_numbers(variable: Variable, present: Array) -> bool:
+    """Whole numbers that are long, and all of about one length unless their name leaves no doubt."""
     if named_like_number(variable.name):
         return bool(np.median(present) >= 1e4)
-    # A leading zero that was lost takes off a digit from some.
-    return bool(np.median(present) >= 1e7 and np.quantile(present, 0.2) * 10 > present.max())
+    digits = len(str(int(present.max())))
+    # A leading zero that was lost takes a digit off one in ten.
+    return bool(digits >= 8 and np.mean(present >= 10.0 ** (digits - 1)) >= 0.85)
 
 
 def _are_compact_dates(present: Array) -> bool:
@@ -201,8 +215,11 @@ def kind_of_numbers(variable: Variable, values: Array) -> Kind:
         present = values[values == values]
         if _are_compact_dates(present):
             return "date"
-        if _are_registry_numbers(variable, present):
-            return "identifier"
+        if not _may_be_amounts(variable, present):
+            if _are_registry_numbers(variable, present):
+                return "identifier"
+            if _are_spreadsheet_days(present) and not named_like_code(name):
+                return "date"
     if could_label and (named_like_id(name) or len(pd.unique(glance)) >= NEARLY_ALL * len(glance)):
         return "identifier" if _numbers_rows(name, values[values == values]) else "continuous"
     return "continuous"

@@ -83,7 +83,9 @@ def _is_remark(text: str, common: list[str]) -> bool:
     """Is this value of one patient unlike the levels that others share?"""
     words = _ONE_WORD.findall(text.casefold())
     has_digits = any(map(str.isdigit, text))
-    if len(text) < 7 or (all(map(_USUAL_WORDS.fullmatch, words)) and not has_digits):
+    in_other_levels = set(_ONE_WORD.findall(" ".join(common).casefold()))
+    says_nothing_new = all(word in in_other_levels or _USUAL_WORDS.fullmatch(word) for word in words)
+    if len(text) < 7 or (says_nothing_new and not has_digits):
         return False
     if all(level.casefold() in _ANSWERS for level in common):
         return True

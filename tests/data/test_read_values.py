@@ -211,6 +211,8 @@ def test_a_checkbox_counts_those_who_ticked_it():
         *((name, 4e9, 4.9e9, "identifier") for name in ("nhs_number", "CHI", "personnummer", "v1")),
         *((name, 1e5, 9e5, "identifier") for name in ("Hospital No.", "registry_number", "chart_nr", "accession")),
         ("seen", 20210301, 20210329, "date"),
+        ("seen", 44201, 44900, "date"),
+        ("income", 40000, 45000, "continuous"),
         *((name, 1e5, 9e5, "continuous") for name in ("platelets", "copy_number")),
         *((name, 1e7, 9e7, "continuous") for name in ("total_cost", "viral_load")),
         ("lesion_number", 1, 40, "continuous"),

@@ -136,6 +136,7 @@ def test_a_remark_is_still_counted_kept_and_can_be_named_or_shown():
         (["CHF", "COPD", "Coma"], "Cirrhosis"),
         (["Lung cancer", "Heart failure"], "Colon cancer"),
         (["0-5", "5-10"], "10-100"),
+        (["aspirin", "statin"], "aspirin, statin"),
     ],
 )
 def test_a_rare_level_is_no_remark(common, rare):
