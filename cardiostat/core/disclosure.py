@@ -18,7 +18,10 @@ _TALLY = re.compile(
     r"|(?:(?<=\b[nN]=)|(?<=\b[nN] = ))(\d+)(?![\d]|[.,]\d)"
 )
 _ROWS = re.compile(r"\brows? \d+(?:, \d+)*(?: and \d[\d,]*(?P<more> more)?)?(?! of '| of the sheet|\d)")
-_STATISTIC = re.compile(r"(?<![\w.·])\d*[.·]\d+(?![\d%]|\.\d)|(?<=[ (])\d[\d,]*(?= (?:events|treated|untreated)\b)")
+_CUT_POINT = r"\w\w ?[<>≤≥]=? ?-?[\d.]+|[\d.]+ IQR"
+_STATISTIC = re.compile(
+    rf"(?P<kept>{_CUT_POINT})|(?<![\w.·])\d*[.·]\d+(?![\d%]|\.\d)|(?<=[ (])\d[\d,]*(?= (?:events|treated|untreated)\b)"
+)
 
 
 def any_small(counts: Iterable[float], limit: int) -> bool:
@@ -80,7 +83,7 @@ def without_small_counts(text: str, limit: int) -> str:
 
 def without_statistics(text: str) -> str:
     """For the notes of a result that rests on a small group, where even an AUC or a ratio could give it away."""
-    return _STATISTIC.sub(HIDDEN, text)
+    return _STATISTIC.sub(lambda found: found["kept"] or HIDDEN, text)
 
 
 def discreet(finding: Finding, limit: int, counts: Iterable[float] = ()) -> Finding:

@@ -5,14 +5,16 @@ import stat
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 from uuid import uuid4
 
 from cardiostat.core.errors import FileError
 from cardiostat.core.words import join
 
 PathLike = str | os.PathLike[str]
+Input = Literal["cohort", "codebook"]
 # Kept for the process and not with each cohort, since a table may be made from a cohort's bare DataFrame.
-_cohort_files: set[Path] = set()
+_inputs: dict[Path, Input] = {}
 
 
 def format_of(path: PathLike, suffixes: Iterable[str], what: str) -> str:
@@ -23,22 +25,19 @@ def format_of(path: PathLike, suffixes: Iterable[str], what: str) -> str:
     return suffix
 
 
-def protect(path: Path) -> None:
-    """Note that a cohort was read from this file, so that nothing is saved over it."""
-    _cohort_files.add(path.resolve())
+def protect(path: Path, holds: Input) -> None:
+    """Note that this file was read, so that nothing is saved over it."""
+    _inputs[path.resolve()] = holds
 
 
-def _is_cohort_file(target: Path) -> bool:
-    """By any of its names: a link, or another letter case."""
-    return any(source.exists() and source.samefile(target) for source in list(_cohort_files))
-
-
-def check_writable(path: PathLike) -> None:
+def check_writable(path: PathLike, may_replace: Input | None = None) -> None:
     target = Path(path).expanduser()
     if not target.is_file():
         return
-    if _is_cohort_file(target):
-        raise FileError(f"A cohort was read from '{target}', and saving would replace it. Choose another name.")
+    for source, holds in list(_inputs.items()):
+        # By any of its names: a link, or another letter case.
+        if holds != may_replace and source.exists() and source.samefile(target):
+            raise FileError(f"A {holds} was read from '{target}', and saving would replace it. Choose another name.")
     # A rename would replace it all the same, and the administrator may write to any file.
     if not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
         raise FileError(f"'{target}' is read-only. Choose another name, or make the file writable.")
@@ -56,11 +55,11 @@ def _write_draft(draft: Path, content: bytes, replaced: os.stat_result | None) -
     draft.chmod(stat.S_IMODE(replaced.st_mode))
 
 
-def write_file(path: PathLike, content: str | bytes) -> Path:
+def write_file(path: PathLike, content: str | bytes, may_replace: Input | None = None) -> Path:
     """Write beside the target, then rename, so that a failure leaves what was there. A link stays a link."""
     target = Path(path).expanduser()
     try:
-        check_writable(target)
+        check_writable(target, may_replace)
         file = Path(os.path.realpath(target))
         file.parent.mkdir(parents=True, exist_ok=True)
         replaced = file.stat() if file.is_file() else None
@@ -74,5 +73,6 @@ def write_file(path: PathLike, content: str | bytes) -> Path:
         raise FileError(
             f"Cannot write '{target}': {error.strerror}. Choose another place, or close the file if it is open."
         ) from error
-    _cohort_files.discard(file)  # if a cohort was ever there, it had been removed
+    if replaced is None:
+        _inputs.pop(file, None)  # if an input was ever there, it had been removed
     return target

@@ -1,5 +1,6 @@
 """Text for a stream that cannot take all of Unicode, as when output is sent to a file on Windows."""
 
+import re
 import sys
 import unicodedata
 
@@ -22,6 +23,8 @@ def _stand_in(sign: str, encoding: str) -> str:
         return _STAND_INS[sign]
     if (name := unicodedata.name(sign, "")).startswith("GREEK"):
         return name.split()[-1].lower()
+    if letter := re.match(r"LATIN (CAPITAL|SMALL) LETTER (\w) WITH", name):
+        return letter[2] if letter[1] == "CAPITAL" else letter[2].lower()
     bare = "".join(part for part in unicodedata.normalize("NFKD", sign) if not unicodedata.combining(part))
     # An escape keeps different levels apart, where question marks would not.
     return bare.encode(encoding, "backslashreplace").decode(encoding)

@@ -3,7 +3,7 @@
 The verbs import their work when called, because it evaluates formulas, which need this module first.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
 from typing import Any, Literal, TypeAlias
@@ -70,16 +70,21 @@ class Cohort:
 
     @cached_property
     def _patients(self) -> Array | None:
-        return patient_numbers(self.data)
+        return patient_numbers(self.data, self.declared_identifiers)
 
-    def encoded(self, name: str, kind: str | None = None) -> Column:
-        """One column with its complete entry; as this kind, if one is given."""
+    def encoded(
+        self, name: str, kind: str | None = None, find_patients: Callable[[], Array | None] | None = None
+    ) -> Column:
+        """One column with its complete entry; as this kind, if one is given.
+
+        ``find_patients`` gives each row's patient, where this cohort lacks the identifier.
+        """
         series, entry = self.data[name], self.declared(name)
         entry = entry.updated(kind=kind) if kind else entry
         column = encode(series, entry)
         holds_text = series.dtype.kind not in "iufb" or bool(entry.codes)
         if column.is_factor and holds_text:
-            return screened(column, entry, lambda: self._patients)
+            return screened(column, entry, find_patients or (lambda: self._patients))
         return column
 
     @property

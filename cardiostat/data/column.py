@@ -129,9 +129,20 @@ def continuous(name: str, values: Array) -> Column:
     return Column(Variable(name, kind="continuous"), values)
 
 
+def _as_groups(column: Column) -> tuple[Array, int] | None:
+    """Each row's group (-1 if missing), and the number of groups. An amount with two values makes two."""
+    if column.is_factor:
+        return column.values, len(column.levels)
+    first = column.values[:20]
+    if len(set(first[first == first].tolist())) > 2:
+        return None
+    places, values = pd.factorize(column.values)
+    return (places, 2) if len(values) == 2 else None
+
+
 def crossed_sizes(columns: Iterable[Column], outcome: Array | None = None) -> tuple[int, ...]:
-    """The rows in each combination of the factors among these columns, and of a 0/1 outcome. Gaps make none."""
-    factors = [(column.values, len(column.levels)) for column in columns if column.is_factor]
+    """The rows in each combination of the groups that these columns make, and of a 0/1 outcome."""
+    factors = [groups for groups in map(_as_groups, columns) if groups is not None]
     if outcome is not None:
         factors.append((outcome.astype(np.int8, copy=False), 2))
     if not factors:
@@ -140,7 +151,10 @@ def crossed_sizes(columns: Iterable[Column], outcome: Array | None = None) -> tu
     for places, levels in factors:
         combination = combination * levels + places
     is_known = np.logical_and.reduce([places >= 0 for places, _ in factors])
-    return tuple(pd.Series(combination[is_known]).value_counts().tolist())
+    if combination.max(initial=0) > len(combination):  # most combinations are empty
+        combination = pd.factorize(combination)[0]
+    sizes = np.bincount(combination if is_known.all() else combination[is_known])
+    return tuple(sizes[sizes > 0].tolist())
 
 
 def complete_rows(missing: dict[str, Array]) -> tuple[Array | slice, list[Finding]]:

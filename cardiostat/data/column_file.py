@@ -2,17 +2,22 @@
 
 import os
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from cardiostat.core.arguments import checked
+from cardiostat.core.arrays import Array
 from cardiostat.core.errors import FileError
 from cardiostat.core.files import PathLike
 from cardiostat.data.codebook import Codebook, Entries
 from cardiostat.data.cohort import Cohort
+from cardiostat.data.column import Column
 from cardiostat.data.frames import Special
+from cardiostat.data.identifiers import possible_identifiers
+from cardiostat.data.personal import for_print, patient_numbers
 from cardiostat.data.readers import is_parquet
 from cardiostat.data.readers.assemble import entry_for
 from cardiostat.data.readers.options import Options
@@ -44,6 +49,14 @@ class _FileScope(Scope):
     def __init__(self, file: ColumnFile, *kinds: Any) -> None:
         super().__init__(file, *kinds, special=True)  # type: ignore[misc]
         self.rows, self._last = file.rows, self.cohort.data.columns[:0]
+
+    @cached_property
+    def _patients(self) -> Array | None:
+        names = possible_identifiers(self.names.all, [])
+        return patient_numbers(read_parquet(self.source.path, Options(), names).data, []) if names else None
+
+    def _encode(self, name: str, kind: str | None) -> Column:
+        return for_print(self.holding(name).encoded(name, kind, lambda: self._patients))
 
     def holding(self, name: str) -> Cohort:
         if name not in self._last:

@@ -24,7 +24,8 @@ def _as_numbers(series: pd.Series) -> Array | None:
         return None
     if isinstance(series.dtype, np.dtype):
         return as_typed(series.to_numpy())
-    return as_typed(series.to_numpy(float, na_value=np.nan))
+    is_single = getattr(series.dtype, "numpy_dtype", None) == np.float32
+    return as_typed(series.to_numpy(np.float32 if is_single else float, na_value=np.nan))
 
 
 def distinct_texts(series: pd.Series) -> tuple[Array, list[str]]:

@@ -40,7 +40,12 @@ _FULL_NAME = re.compile(
     r"(?:patient|pat|pt|subject|participant|person|full|first|last|family|given|maiden|sur|fore|vor|nach)s?name"
     r"|prenom|apellidos?"
 )
-_NUMBER_WORD = re.compile(r"no|nr|nbr|num|number|\w*nummer|numero|code|key|cpr|chi|accession|barcode|(?:tele)?phone")
+_REGISTRY_NUMBER = re.compile(
+    r"(?:(?:hosp|chart|rec|reg|case|file|unit|account|insur|member|policy|health|card|study|serial|lab|sample|specimen"
+    r"|episode|admission|visit|encounter|passport|national|personal|ref|trial|screen|random|ident|mr|ur)[a-z]*)?"
+    r"(?:no|nr|nbr|num|number|numero|code|key)|[a-z]*nummer"
+    r"|(?:cpr|chi|accession|barcode|(?:tele|cell)?phone|tel|mobile?|fax)(?:no|nr|num|number)?"
+)
 _LARGE_AMOUNT = re.compile(
     r"costs?|charges?|income|salary|price|revenue|gross|amount|total|population|pop|counts?|cells?|cop(?:y|ies)|load|reads?"
     r"|time|seconds?|ms|position|area|volume"
@@ -54,6 +59,7 @@ _OTHER_UNIT = re.compile(
 _ID_IF_UNIQUE = frozenset({"patient", "subject", "participant", "record", "case", "no", "nr", "index", "row", "name"})
 _ID_IF_UNIQUE |= {"rownames", "rowname", "unnamed0", "obs", "seqno"}
 _DATE_WORDS = frozenset({"date", "dob", "datum", "datetime", "timestamp", "born", "birthdate", "birthday"})
+_DATE_WORDS |= {"gebdat", "geburtsdatum"}
 _MEASURE_WORDS = re.compile("age|at|years?|yrs|months?|days|time|date|since|to|n|num|number|count|score|duration|delay")
 _CODE_WORDS = re.compile(r"(?:icd9|icd10|dx|diagnosis|cpt|icd(?=[0-9]|$)|opcs|zip|zipcode|postcode)[0-9]*")
 
@@ -80,6 +86,7 @@ def named_like_person(name: str) -> bool:
     return _PERSON.fullmatch("".join(name_words(name))) is not None
 
 
+@lru_cache(maxsize=10_000)
 def named_like_full_name(name: str) -> bool:
     return _FULL_NAME.fullmatch("".join(name_words(name))) is not None
 
@@ -87,8 +94,7 @@ def named_like_full_name(name: str) -> bool:
 @lru_cache(maxsize=10_000)
 def named_like_number(name: str) -> bool:
     """As a registry's or a chart's number is. A visit's number is too, so the values must also be long."""
-    words = name_words(name)
-    return bool(words) and _NUMBER_WORD.fullmatch(words[-1]) is not None and not named_like_code(name)
+    return _REGISTRY_NUMBER.fullmatch("".join(name_words(name))) is not None
 
 
 @lru_cache(maxsize=10_000)  # every analysis asks this of every column
@@ -182,7 +188,7 @@ def _are_registry_numbers(variable: Variable, present: Array) -> bool:
         return bool(np.median(present) >= 1e4)
     digits = len(str(int(present.max())))
     # A leading zero that was lost takes a digit off one in ten.
-    return bool(digits >= 8 and np.mean(present >= 10.0 ** (digits - 1)) >= 0.85)
+    return bool(digits >= 9 and np.mean(present >= 10.0 ** (digits - 1)) >= 0.85)
 
 
 def _are_compact_dates(present: Array) -> bool:

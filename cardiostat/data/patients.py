@@ -10,58 +10,36 @@ from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError
 from cardiostat.core.finding import Finding
 from cardiostat.core.words import plural
-from cardiostat.data import kinds
+from cardiostat.data.identifiers import finest_repeating, in_index, of_patients, possible_identifiers
 from cardiostat.data.scope import Labels, Scope, as_labels
 from cardiostat.stats.sampling import Sampling
 
 # None finds the patient identifier; False takes the rows as independent.
 Cluster: TypeAlias = Labels | bool | None
 
-FEWEST_PATIENTS = 20  # under which a plain "id" that repeats is more likely a site's
-
 
 def _identifiers(scope: Scope) -> dict[str, pd.Index]:
     """If any repeats, the known values of each identifier, whether it is a column or the DataFrame's index."""
-    declared = scope.cohort.declared_identifiers
-    names = [name for name in scope.names.all if kinds.named_like_id(name) or name in declared]
-    # Without a plainer identifier, a registry's number or the name has to serve.
-    names = names or [x for x in scope.names.all if kinds.named_like_number(x) or kinds.named_like_full_name(x)]
+    names = possible_identifiers(scope.names.all, scope.cohort.declared_identifiers)
     found = {name: pd.Index(scope.holding(name).data[name].dropna()) for name in names}
     if all(values.is_unique for values in found.values()):
         found = {}  # the usual case, which needs no closer look at the columns
     found = {name: values for name, values in found.items() if scope.variable(name).kind == "identifier"}
     index = scope.cohort.data.index
-    for name in index.names:
-        if isinstance(name, str) and kinds.named_like_id(name) and name not in scope.names.all:
-            found[name] = index.get_level_values(name).dropna()
-            scope.add_grouping(name, [as_labels(name, index.get_level_values(name).to_numpy())])
+    for name in in_index(index, scope.names.all):
+        found[name] = index.get_level_values(name).dropna()
+        scope.add_grouping(name, [as_labels(name, index.get_level_values(name).to_numpy())])
     return found
-
-
-def _finest_repeating(identifiers: dict[str, pd.Index]) -> str | None:
-    counts = {name: values.nunique() for name, values in identifiers.items() if not values.is_unique}
-    counts = {name: n for name, n in counts.items() if n >= FEWEST_PATIENTS or kinds.named_like_person(name)}
-    return max(counts, key=counts.__getitem__, default=None)
 
 
 def repeating_identifier(scope: Scope) -> str | None:
     """The column that identifies patients, if some patient has several rows."""
-    identifiers = _identifiers(scope)
-    if people := {name: values for name, values in identifiers.items() if kinds.named_like_person(name)}:
-        return _finest_repeating(people)
-    plain = {name: values for name, values in identifiers.items() if kinds.named_only_id(name)}
-    if any(values.is_unique for values in plain.values()):
-        # Beside a number for each row, a case's number marks its matched controls.
-        return _finest_repeating({name: values for name, values in plain.items() if "case" not in name.casefold()})
-    if plain:
-        return _finest_repeating(plain)
-    others = {name: values for name, values in identifiers.items() if not kinds.named_like_other_unit(name)}
-    return _finest_repeating(others)
+    return of_patients(_identifiers(scope))
 
 
 def related_rows(scope: Scope) -> str | None:
     """The identifier of patients who repeat, or else of families, matched sets or the like."""
-    return repeating_identifier(scope) or _finest_repeating(_identifiers(scope))
+    return repeating_identifier(scope) or finest_repeating(_identifiers(scope))
 
 
 @dataclass(frozen=True)

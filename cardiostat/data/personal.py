@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ import pandas as pd
 from cardiostat.core.arrays import Array
 from cardiostat.data import kinds
 from cardiostat.data.column import Column
+from cardiostat.data.identifiers import in_index, of_patients, possible_identifiers
 from cardiostat.data.shapes import rows_named
 from cardiostat.data.variable import EVENT_WORDS, NO_EVENT_WORDS, Kind, Variable
 
@@ -19,42 +19,49 @@ FEWEST_ROWS = 20  # under which any level may well have one patient
 FEWEST_NAMES, MOST_REMARKS = 8, 7
 
 _CONTACT = re.compile(r"names?|nom|nombre|(?:home|street|postal|e?mail)?address|e?mail|(?:tele)?phone|mobile|initials")
+_POSTCODE = re.compile(r"post(?:al)?code|zip(?:code)?|plz")
+_CLINICAL = re.compile(
+    r"diagnos\w*|dx|disease|condition|cause|indication|procedure|operation|drug|medication|treatment"
+)
 _COMMENT = re.compile(
     r"(?:comment|remark|note|annotation|commentaire|remarque|comentario)s?\d*|freetext|specify|narrative"
     r"|(?:be|an)merkung(?:en)?|kommentare?|notiz(?:en)?|observaciones"
 )
 _NAME_PART = r"[^\W\d_a-z][^\W\d_]*(?:['’-][^\W\d_]+)*\.?"
 _FULL_NAME = re.compile(rf"{_NAME_PART},?(?: (?:van|von|de|der|di|la|{_NAME_PART})){{0,2}} {_NAME_PART}")
-_ONE_WORD = re.compile(r"[^\W\d_]+")
-_SENTENCE_SIGNS = re.compile(r"[,;:!?@]| - |\d")
+_WORD = re.compile(r"[^\W\d_]+")
+# Signs of a remark, each of which counts only where the shared levels lack it. The first are beyond doubt.
+_SURE_SIGNS = (
+    re.compile(
+        r"\b(?:mrs?|ms|miss|dr|wife|husband|son|daughter|mother|father|relative|neighbou?r|he|she|his|her|pt|is|was"
+        r"|see|ask|says?|said|told|rang|called|phoned?|tel|letter|born)\b\W+\w",
+        re.IGNORECASE,
+    ),
+    re.compile(r"\d{4}|\w@\w"),
+)
+_LIKELY_SIGNS = (re.compile(r"[,;:!?]| - "), re.compile(r"(?<=.)[A-Z]"), re.compile(r"^(?=.*\d).{10}"))
 _ANSWERS = EVENT_WORDS | NO_EVENT_WORDS | {"y", "n", "m", "f", "male", "female", "man", "woman", "men", "women"}
 # The words of levels that are rare and yet usual.
 _USUAL_WORDS = re.compile(
     r"others?|unknown|not|no|non|none|known|stated|recorded|reported|specified|applicable|available|done|assessed"
     r"|measured|documented|data|missing|refused|declined|prefers?|to|say|answer|do|don|t|does|know|sure|unsure|unclear"
     r"|uncertain|maybe|possible|probable|borderline|equivocal|indeterminate|inconclusive|pending|former|current|never"
-    r"|ex|smoker|yes|or|and|more|than|one|two|both|binary|nonbinary|intersex|diverse|trans\w*|male|female|gender|race"
-    r"|races|mixed|multiple|multiracial|american|indian|alaskan?|native|hawaiian|pacific|islander|african|asian|black"
-    r"|white|hispanic|latin[oa]|middle|eastern|south|east|north|caribbean|aboriginal|torres|strait|indigenous"
+    r"|ex|occasional|smoker|yes|or|and|more|than|one|two|both|mild|moderate|severe|very|low|high|lost|follow|up"
+    r"|binary|nonbinary|intersex|diverse|trans\w*|male|female|gender|race|races|mixed|multiple|multiracial|american"
+    r"|indian|alaskan?|native|hawaiian|pacific|islander|african|asian|black|white|hispanic|latin[oa]|middle|eastern"
+    r"|south|east|north|caribbean|aboriginal|torres|strait|indigenous"
 )
 
 
-def patient_numbers(frame: pd.DataFrame) -> Array | None:
-    """Each row's patient, where a column that is named as their identifier repeats."""
-    for name in frame.columns:
-        if kinds.named_like_id(name) and (kinds.named_like_person(name) or kinds.named_only_id(name)):
-            numbers, patients = pd.factorize(frame[name])
-            if len(patients) < np.count_nonzero(numbers >= 0) and len(patients) >= FEWEST_NAMES:
-                return np.where(numbers < 0, len(patients) + np.arange(len(numbers)), numbers)
-    return None
-
-
-@lru_cache(maxsize=10_000)
-def _kind_by_name(name: str) -> Kind | None:
-    words = kinds.name_words(name)
-    if kinds.named_like_full_name(name) or _CONTACT.fullmatch("".join(words)):
-        return "identifier"
-    return "text" if any(map(_COMMENT.fullmatch, words)) else None
+def patient_numbers(frame: pd.DataFrame, declared: list[str]) -> Array | None:
+    """Each row's patient, where some have several rows. ``declared`` are the identifiers by the codebook."""
+    columns = {name: frame[name] for name in possible_identifiers(frame.columns, declared)}
+    columns |= {name: frame.index.get_level_values(name).to_series() for name in in_index(frame.index, frame.columns)}
+    name = of_patients({name: pd.Index(values.dropna()) for name, values in columns.items()})
+    if name is None:
+        return None
+    numbers, patients = pd.factorize(columns[name])
+    return np.where(numbers < 0, len(patients) + np.arange(len(numbers)), numbers)
 
 
 def _patients_at_each_level(column: Column, patients: Array) -> Array:
@@ -63,37 +70,44 @@ def _patients_at_each_level(column: Column, patients: Array) -> Array:
     return np.bincount(pairs % len(column.levels), minlength=len(column.levels))
 
 
-def _are_names(name: str, levels: list[str], rows: int, patients: Array) -> bool:
-    """``patients`` counts those at each level."""
+def _are_names(name: str, levels: list[str], patients: Array) -> bool:
+    """``patients`` counts those at each level, or their rows where they cannot be told apart."""
+    words, per_level = kinds.name_words(name), patients.mean()
     if len(levels) <= 2:
         return False
     if len(levels) >= FEWEST_NAMES and np.count_nonzero(patients == 1) > 0.8 * patients.sum():
         return True
-    if _kind_by_name(name) == "identifier":
-        return kinds.named_like_full_name(name) or rows <= 50 * len(levels)
-    if sum(_FULL_NAME.fullmatch(level) is not None for level in levels) < 0.9 * len(levels):
-        return False
-    if kinds.named_like_person(name):
+    if _CONTACT.fullmatch("".join(words)) and per_level <= (50 if len(levels) >= FEWEST_NAMES else 2):
         return True
-    is_of_a_place = kinds.named_like_other_unit(name)
-    return not is_of_a_place and len(levels) >= 20 and patients.sum() <= 12 * len(levels)
+    if _POSTCODE.fullmatch("".join(words)):
+        return bool(per_level < 5)
+    are_full_names = sum(_FULL_NAME.fullmatch(level) is not None for level in levels) >= 0.9 * len(levels)
+    if not are_full_names or kinds.named_like_other_unit(name) or any(map(_CLINICAL.fullmatch, words)):
+        return False
+    is_named_so = kinds.named_like_person(name) or words == ["name"]
+    return bool(is_named_so or per_level <= (12 if len(levels) >= 20 else 2))
 
 
-def _is_remark(text: str, common: list[str]) -> bool:
-    """Is this value of one patient unlike the levels that others share?"""
-    words = _ONE_WORD.findall(text.casefold())
-    has_digits = any(map(str.isdigit, text))
-    in_other_levels = set(_ONE_WORD.findall(" ".join(common).casefold()))
-    says_nothing_new = all(word in in_other_levels or _USUAL_WORDS.fullmatch(word) for word in words)
-    if len(text) < 7 or (says_nothing_new and not has_digits):
+def _has_sign(text: str, signs: tuple[re.Pattern[str], ...], shared: list[str]) -> bool:
+    return any(sign.search(text) and not any(map(sign.search, shared)) for sign in signs)
+
+
+def _is_remark(text: str, shared: list[str], is_alone: bool) -> bool:
+    """Is this value of one or two patients unlike the levels that others share? ``is_alone``: one among many."""
+    words = _WORD.findall(text.casefold())
+    in_shared_levels = set(_WORD.findall(" ".join(shared).casefold()))
+    says_nothing_new = all(word in in_shared_levels or _USUAL_WORDS.fullmatch(word) for word in words)
+    if len(text) < 7 or (says_nothing_new and not re.search(r"\d{4}", text)):
         return False
-    if all(level.casefold() in _ANSWERS for level in common):
+    if words and _has_sign(text, _SURE_SIGNS, shared):
         return True
-    if _ONE_WORD.fullmatch(text):
+    if not is_alone:
         return False
-    if _SENTENCE_SIGNS.search(text) and not any(map(_SENTENCE_SIGNS.search, common)):
+    if _has_sign(text, _LIKELY_SIGNS, shared):
         return True
-    return len(text) > 2 * max(map(len, common))
+    if all(level.casefold() in _ANSWERS for level in shared):
+        return len(words) > 1
+    return len(words) > 3 and len(text) > 2 * max(map(len, shared))
 
 
 def _without_values(column: Column, kind: Kind) -> Column:
@@ -118,27 +132,33 @@ def _with_remarks(column: Column, remarks: list[str]) -> Column:
 
 def screened(column: Column, declared: Variable, find_patients: Callable[[], Array | None]) -> Column:
     """A category of texts: as an identifier or free text if that is what it is, else with its remarks marked."""
+    # Stata's encode keeps names as value labels, so declared levels do not rule this out.
+    if declared.kind is None and len(column.levels) > 2 and kinds.named_like_full_name(column.name):
+        return _without_values(column, "identifier")
     counts = column.counts()
     present = np.flatnonzero(counts)
-    if not len(present) or counts[present].min() > MOST_ROWS_OF_A_PATIENT:
+    if (
+        not len(present)
+        or counts[present].min() > MOST_ROWS_OF_A_PATIENT
+        or (column.variable.ordered and not declared.levels)
+    ):
         return column
     numbers = find_patients()
     patients = counts[present] if numbers is None else _patients_at_each_level(column, numbers)[present]
-    levels = [column.levels[place] for place in present]
-    are_names = _are_names(column.name, levels, int(counts.sum()), patients)
-    # Stata's encode keeps names as value labels, so declared levels do not rule them out.
-    if are_names and declared.kind is None and (not declared.levels or kinds.named_like_full_name(column.name)):
-        return _without_values(column, "identifier")
+    patients_at = {column.levels[place]: count for place, count in zip(present, patients.tolist(), strict=True)}
+    is_undeclared = declared.kind is None and not declared.levels
+    if _are_names(column.name, list(patients_at), patients):
+        return _without_values(column, "identifier") if is_undeclared else column
 
-    lone = [level for level, count in zip(levels, patients, strict=True) if count == 1 and level not in declared.levels]
-    if not lone or are_names:
-        return column
-    common = [level for level, count in zip(levels, patients, strict=True) if count > 1]
+    rare = [level for level, count in patients_at.items() if count <= 2 and level not in declared.levels]
+    lone = [level for level in rare if patients_at[level] == 1]
+    shared = [level for level in patients_at if level not in rare]
     is_large = len(column.values) >= FEWEST_ROWS
-    remarks = [text for text in lone if is_large and _is_remark(text, common)]
-    is_comment = _kind_by_name(column.name) == "text" and not all(text.casefold() in _ANSWERS for text in lone)
-    is_free_text = is_comment or len(remarks) > MOST_REMARKS or (is_large and not common)
-    if is_free_text and declared.kind is None and not declared.levels:
+    remarks = [text for text in rare if _is_remark(text, shared, is_alone=is_large and text in lone)]
+    words = [word for word in kinds.name_words(column.name) if not word.isdigit()]
+    is_comment = any(map(_COMMENT.fullmatch, words[-1:])) and not all(text.casefold() in _ANSWERS for text in lone)
+    shares_nothing = is_large and len(lone) == len(patients_at)
+    if is_undeclared and (is_comment or shares_nothing or len(remarks) > MOST_REMARKS):
         return _without_values(column, "text")
     return _with_remarks(column, remarks) if remarks else column
 

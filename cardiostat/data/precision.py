@@ -41,46 +41,48 @@ def _as_single(values: Array) -> Array:
         return values.astype(np.float32)
 
 
-def as_typed(values: Array) -> Array:
-    """Doubles, from single or half precision, or from doubles that are all single-precision values.
-
-    >>> as_typed(np.float32([5.7, 0.1])).tolist()
-    [5.7, 0.1]
-    """
-    if values.dtype.kind != "f":
-        return values
-    if values.dtype.itemsize < 8:
-        return _from_short_floats(values)
-    # A single-precision value has 24 binary digits. The first few values rule out nearly every other column.
-    if any(math.frexp(value)[0] * 2**24 % 1 > 0 for value in values[:8].tolist()):
-        return values
-    sizes = np.abs(values)
-    if not (np.trunc(sizes) < sizes).any():
-        return values
-    single = _as_single(values)
-    return _from_short_floats(single) if np.array_equal(single, values, equal_nan=True) else values
-
-
-def _show_single_precision(values: Array) -> bool:
-    """Is each value a short decimal to within single precision, and some of them no closer than that?"""
-    decimals = _rounded(values, SURE_DIGITS)
-    if not np.array_equal(_as_single(decimals), _as_single(values), equal_nan=True):
-        return False
+def _restored(values: Array) -> Array | None:
+    """If most of these doubles are short decimals to within single precision, and some no closer: the decimals."""
+    decimals, single = _rounded(values, SURE_DIGITS), _as_single(values)
+    is_short = _as_single(decimals) == single
     with np.errstate(invalid="ignore"):
-        return bool((np.abs(decimals - values) > 1e-12 * np.abs(values)).any())
+        is_fraction = np.abs(values - np.trunc(values)) > 0
+        was_single = is_short & (np.abs(values - single) < np.abs(values - decimals))
+    if not was_single.any() or is_short[is_fraction].mean() < 0.8:
+        return None
+    return np.where(was_single, decimals, values)
 
 
 def as_typed_in_file(values: Array) -> Array:
     """As :func:`as_typed`, and also where such values were printed, as in the 5.6999998 of Stata's CSV files."""
-    values = as_typed(values)
     if values.dtype.kind != "f":
         return values
+    if values.dtype.itemsize < 8:
+        return _from_short_floats(values)
     sample = values[:: max(1, len(values) // SAMPLE)]
-    if np.count_nonzero(sample == sample) < SAMPLE / 10:
-        sample = values
-    if _show_single_precision(sample) and _show_single_precision(values):
-        return _rounded(values, SURE_DIGITS)
-    return values
+    if np.count_nonzero(np.trunc(np.abs(sample)) < np.abs(sample)) < SAMPLE / 10:
+        sizes = np.abs(values)
+        sample = values[np.trunc(sizes) < sizes][: 10 * SAMPLE]
+    restored = None if _restored(sample) is None else _restored(values)
+    return values if restored is None else restored
+
+
+def _has_more_bits(value: float, bits: int) -> bool:
+    return math.frexp(value)[0] * 2**bits % 1 > 0
+
+
+def as_typed(values: Array) -> Array:
+    """Doubles, from single or half precision, or from doubles that were made of single-precision values.
+
+    >>> as_typed(np.float32([5.7, 0.1])).tolist()
+    [5.7, 0.1]
+    """
+    if values.dtype == np.float64:
+        # Every analysis asks this of every column, and a few values rule out nearly all. A single has 24 bits.
+        few = [value for value in values[:: max(1, len(values) // 16)].tolist() if _has_more_bits(value, 16)]
+        if len(few) > 3 and all(_has_more_bits(value, 24) for value in few):
+            return values
+    return as_typed_in_file(values)
 
 
 def from_truncated(values: Array, stored_bytes: int) -> Array:

@@ -16,7 +16,10 @@ SECONDS_IN = {
     **dict.fromkeys(("month", "months"), 365.25 * 86_400 / 12),
     **dict.fromkeys(("year", "years"), 365.25 * 86_400),
 }
-_ZONE = re.compile(r"(\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?) ?(?:Z|[A-Z]{3,4})? ?(?:[+-]\d\d?(?::?\d\d)?)?$")
+_ZONE = re.compile(
+    r"(\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?) ?(?P<name>Z|[A-Z]{3,4})? ?"
+    r"(?:(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?$"
+)
 
 
 def is_time_unit(unit: str) -> bool:
@@ -33,9 +36,33 @@ def without_zone(text: str) -> str:
     return _ZONE.sub(r"\1", text)
 
 
+def minutes_from_utc(text: str) -> int | None:
+    """The offset with which a moment ends, if it has one."""
+    found = _ZONE.search(text)
+    if found is None or not (found["sign"] or found["name"] in ("Z", "UTC", "GMT")):
+        return None
+    minutes = 60 * int(found["hours"] or 0) + int(found["minutes"] or 0)
+    return -minutes if found["sign"] == "-" else minutes
+
+
+def has_zones(series: pd.Series) -> bool:
+    if series.dtype.kind == "M":
+        return series.dt.tz is not None
+    first = series.dropna().head(100)
+    return len(first) > 0 and all(minutes_from_utc(str(value)) is not None for value in first)
+
+
 def local_times(series: pd.Series) -> pd.Series:
     """Dates, or text in ISO 8601, without their time zone. What cannot be read is missing."""
     if series.dtype.kind == "M":
         return pd.to_datetime(series.dt.tz_localize(None) if series.dt.tz else series)
-    texts = series.astype("string").str.replace(_ZONE, r"\1", regex=True)
+    texts = series.map(lambda value: without_zone(str(value)), na_action="ignore").astype(object)
     return pd.to_datetime(texts, format="ISO8601", errors="coerce")
+
+
+def utc_times(series: pd.Series) -> pd.Series:
+    """For a column that :func:`has_zones`. The time between two moments needs one clock for both."""
+    if series.dtype.kind == "M":
+        return local_times(series.dt.tz_convert("UTC"))
+    offsets = series.map(lambda value: minutes_from_utc(str(value)), na_action="ignore").astype(float)
+    return local_times(series) - pd.to_timedelta(offsets, unit="min")

@@ -6,10 +6,11 @@ import numpy as np
 
 from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
+from cardiostat.core.disclosure import fewest
 from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.words import quoted
 from cardiostat.data.cohort import Data
-from cardiostat.data.column import Column, complete_rows, factor
+from cardiostat.data.column import Column, complete_rows, continuous, crossed_sizes, factor
 from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.syntax import names_in, parse
 from cardiostat.data.formula.terms import read_formula
@@ -80,9 +81,7 @@ def _distribution(shape: str, formula: str, data: Data) -> Figure:
             raise DataError(f"'{column.name}' has no value in any group. Leave it out.")
         panels[column.variable.title_with_unit] = groups
     caption = f"{_subject(columns, 'Distributions')}{ending} {_NOTES[shape]}".strip()
-    figure = distributions.distribution_plot(shape, panels, by.levels, by.variable.title, caption)
-    figure.counts = [len(values) for groups in panels.values() for values in groups]
-    return figure
+    return distributions.distribution_plot(shape, panels, by.levels, by.variable.title, caption)
 
 
 @checked
@@ -173,9 +172,11 @@ def plot_correlation(formula: str, data: Data, *, method: Literal["pearson", "sp
     for values in series.values() if method == "spearman" else ():
         values[values == values] = midranks(values[values == values])
     name = f"{method.capitalize()}'s correlation"
-    return matrices.correlation_plot(
+    figure = matrices.correlation_plot(
         pairwise(list(series.values()))[0], list(series), name, f"{name} of each pair of variables."
     )
+    figure.counts = [fewest(crossed_sizes([continuous(title, values)])) for title, values in series.items()]
+    return figure
 
 
 @checked

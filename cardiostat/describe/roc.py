@@ -15,6 +15,7 @@ from cardiostat.core.numbers import Number, round_half_up
 from cardiostat.core.style import phrase
 from cardiostat.core.words import join, sentence_case
 from cardiostat.data.cohort import Data
+from cardiostat.data.column import continuous, crossed_sizes
 from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.terms import read_formula
 from cardiostat.data.outcome import Outcome, as_outcome, read_response
@@ -76,10 +77,8 @@ class _Scores:
         """Patients with and without the event. A yes/no score parts them again, and its AUC gives those counts away."""
         sides = (self.event, ~self.event)
         sizes = [self.clusters.count(side) if self.clusters else int(side.sum()) for side in sides]
-        for values in self.by_title.values():
-            is_highest = values == values.max()
-            if (is_highest | (values == values.min())).all():
-                sizes += np.bincount(2 * is_highest + self.event).tolist()
+        for title, values in self.by_title.items():
+            sizes += crossed_sizes([continuous(title, values)], self.event)
         return tuple(sizes)
 
     def area(self, values: Array, conf_level: float = 0.95) -> Estimate:

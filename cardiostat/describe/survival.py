@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 from cardiostat.core.arguments import checked
 from cardiostat.core.arrays import Array
+from cardiostat.core.disclosure import Tally
 from cardiostat.core.errors import DataError, OptionError, check_fraction
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import Count, Number, PValue, decimals_for, level_percent, with_interval
@@ -235,8 +236,11 @@ class Survival(Result):
             median, low, high = medians.loc[label]
             cells = [cell(Count(events.sum()), "/", Count(len(times)))]
             cells += [cell("Not reached") if math.isnan(median) else cell(*with_interval(median, low, high, decimals))]
+            # Survival at two times gives away the events between them.
+            events_by = [events[times <= time].sum() for time in sorted(self.times)]
+            by_then = Tally(tuple(np.diff([0, *events_by, events.sum()])))
             shares = 100 * points.get_group(label).iloc[:, 3:].to_numpy() if self.times else []
-            cells += [cell(*with_interval(share, a, b, 1)) for share, a, b in shares]
+            cells += [cell(*with_interval(share, a, b, 1), guard=by_then) for share, a, b in shares]
             cells += [cell(PValue(self._test.p_value))] * (index == 0 and len(self.rows.labels) > 1)
             rows.append(Row((cell(label), *cells), key=(label,)))
         headers = (

@@ -62,6 +62,7 @@ class EffectRow:
     indent: int = 0
     test: bool = False
     arms: dict[str, Counts] = field(default_factory=dict)
+    smallest_group: float = 0  # among those that it rests on and does not show
 
     @property
     def counts(self) -> Counts:
@@ -191,6 +192,7 @@ class EffectTable(Result):
         """A variable's levels add up to the total, and its estimates can be solved for counts: all hide together."""
         counts: dict[str, list[float]] = {row.variable: [] for row in self.rows}
         for row in self.rows:
+            counts[row.variable].append(row.smallest_group)
             for n, events in (*(effect.counts for effect in row.effects.values()), *row.arms.values()):
                 counts[row.variable] += [n, events, n - events]
         return {variable: Tally(tuple(own)) for variable, own in counts.items()}

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cardiostat.core.arguments import checked
+from cardiostat.core.disclosure import fewest
 from cardiostat.core.errors import DataError, OptionError
 from cardiostat.core.finding import Finding, distinct
 from cardiostat.core.numbers import Count, Number, PValue
@@ -74,7 +75,8 @@ def model_table(*fits: Fit | Mapping[str, Fit], per: Per = None) -> EffectTable:
             if earlier.label != row.label and row.level is None:
                 raise OptionError(f"'{earlier.label}' and '{row.label}' are different steps. Give per= a number.")
             own_effect = {title: row.effects[""]} if row.effects else {}
-            rows[row.level, row.test] = replace(earlier, effects=earlier.effects | own_effect)
+            smallest = fewest((earlier.smallest_group, row.smallest_group))
+            rows[row.level, row.test] = replace(earlier, effects=earlier.effects | own_effect, smallest_group=smallest)
     if unused:
         raise OptionError(f"per= names {quoted(sorted(unused))}, which no model has as a term.")
     first, last = next(iter(titled.values())), list(titled.values())[-1].model

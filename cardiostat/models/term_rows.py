@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from typing import Literal
 
 import numpy as np
 
 from cardiostat.core.arrays import Array
+from cardiostat.core.disclosure import fewest
 from cardiostat.core.errors import OptionError, suggest
 from cardiostat.core.numbers import decimals_for, round_half_up
 from cardiostat.core.words import sentence_case
@@ -100,9 +101,8 @@ def group_sizes(model: Model, terms: Iterable[Term] = ()) -> tuple[float, ...]:
     n, events = counts_of(model)
     sizes = [n, events, n - events]
     for term in terms:
-        columns = [value for node in term if isinstance(value := model.frame.values[node], Column) and value.is_factor]
-        if columns:
-            sizes += crossed_sizes(columns, model.y if model.method.binary else None)
+        columns = [value for node in term if isinstance(value := model.frame.values[node], Column)]
+        sizes += crossed_sizes(columns, model.y if model.method.binary else None)
     return tuple(sizes)
 
 
@@ -237,6 +237,12 @@ class RowMaker:
         return [*(by_level[level] for level in value.variable.levels), *(self._trend(term[0]) if self.trend else [])]
 
     def rows(self, term: Term, whole_test: bool = True) -> list[EffectRow]:
+        """A variable in an interaction is shown within its partners' cells, so it rests on their counts too."""
+        last = self._last
+        smallest = fewest(group_sizes(last, [other for other in last.terms if set(term) <= set(other)]))
+        return [replace(row, smallest_group=smallest) for row in self._rows(term, whole_test)]
+
+    def _rows(self, term: Term, whole_test: bool) -> list[EffectRow]:
         last = self._last
         values = {node: last.frame.values[node] for node in term}
         name = ":".join(value.variable.name for value in values.values())

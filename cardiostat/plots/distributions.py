@@ -15,7 +15,7 @@ MOST_DOTS = 400
 Groups = Sequence[Array]
 
 
-def _histogram(axes: Axes, groups: Groups) -> None:
+def _bin_edges(groups: Groups) -> Array:
     values = np.concatenate(groups)
     low, high = values.min(), values.max()
     count = int(np.clip(2 * len(values) ** (1 / 3), 6, 50))
@@ -23,6 +23,11 @@ def _histogram(axes: Axes, groups: Groups) -> None:
     if not (values % 1).any():  # whole numbers need bins of whole width, or they show false spikes
         step = max(1, round((high - low) / count))
         edges = np.arange(low - 0.5, high + step, step)
+    return edges
+
+
+def _histogram(axes: Axes, groups: Groups) -> None:
+    edges = _bin_edges(groups)
     for index, own in enumerate(groups):
         if len(own):
             shares = 100 * np.histogram(own, edges)[0] / len(own)
@@ -104,6 +109,15 @@ def _legend(figure: Figure, labels: Sequence[str], title: str) -> None:
         figure.legend(keys, labels, title=title, loc="outside upper center", ncols=min(len(labels), 4))
 
 
+def _counts_shown(shape: str, groups: Groups) -> list[int]:
+    """The patients in each group, and in each bar or dot."""
+    counts = [len(values) for values in groups]
+    if shape == "histogram":
+        edges = _bin_edges(groups)
+        counts += [count for values in groups for count in np.histogram(values, edges)[0].tolist()]
+    return [*counts, 1] if shape == "swarm" else counts
+
+
 @styled
 def distribution_plot(
     shape: str, variables: Mapping[str, Groups], labels: Sequence[str], by: str, caption: str
@@ -120,6 +134,7 @@ def distribution_plot(
             axes.set_xticks(range(len(labels)), ticks)
     if shape == "histogram":
         _legend(figure, labels, by)
+    figure.counts = [count for groups in variables.values() for count in _counts_shown(shape, groups)]
     return figure
 
 

@@ -17,10 +17,11 @@ from cardiostat.data.formula.evaluate import evaluate_term, grouping_of
 from cardiostat.data.formula.syntax import Name, names_in
 from cardiostat.data.formula.terms import Formula, named_in, read_formula
 from cardiostat.data.formula.values import defined
+from cardiostat.data.identifiers import FEWEST_PATIENTS
 from cardiostat.data.missing_codes import refuse_codes
 from cardiostat.data.model_frame import NewData, as_trained, check_levels
 from cardiostat.data.outcome import Outcome, as_outcome, read_response
-from cardiostat.data.patients import FEWEST_PATIENTS, clusters_by, related_rows
+from cardiostat.data.patients import clusters_by, related_rows
 from cardiostat.data.scope import Scope
 from cardiostat.data.variable import Variable
 from cardiostat.predict.coding import varies

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
+
 from cardiostat.core.numbers import Percent, with_interval
 from cardiostat.core.style import phrase
 from cardiostat.core.words import join, plural, quoted
@@ -14,6 +16,7 @@ from cardiostat.predict.comparison import Comparison
 from cardiostat.tables.listing import Listing
 
 NAMED = 5
+_SOME_HIDDEN = " This leaves out variables that rest on a small count."
 TOO_GOOD = 0.95
 _BENDS = {
     "U-shaped": "more events at both low and high values",
@@ -45,9 +48,13 @@ def about_cohort(outcome: Outcome, patients: Clusters | None) -> str:
 
 def about_ranking(ranking: Ranking, hide_below: int) -> str:
     frame = next(iter(ranking.frames.values())).sort_values("rank", kind="stable")
-    frame = frame[frame["smallest_group"] >= hide_below]
-    if frame.empty:
+    is_shown = frame["smallest_group"] >= hide_below
+    if not is_shown.any():
         return ""
+    return _about_features(frame[is_shown]) + ("" if is_shown.all() else _SOME_HIDDEN)
+
+
+def _about_features(frame: pd.DataFrame) -> str:
     clear, tested = frame[frame["q_value"] < 0.05], plural(frame["q_value"].count(), "feature")
     if clear.empty:
         return f"Taken one at a time, none of {tested} was associated with the outcome at a false discovery rate of 5%."
@@ -89,6 +96,9 @@ def about_effects(effects: EffectTable, hide_below: int, collinear: Sequence[str
         for label, row, e in effects.estimates(model)
         if e.p_value < 0.05 and row.variable not in collinear and tallies[row.variable](hide_below) is None
     ]
+    hidden = _SOME_HIDDEN if any(tally(hide_below) is not None for tally in tallies.values()) else ""
+    if not found and hidden:
+        return f"{opening}The odds ratios that rest on a small count are hidden. No other differed clearly from 1."
     if not found:
         which = f"other {model}" if collinear else model
         return f"{opening}No {which} odds ratio differed clearly from 1. That does not show that there is no effect."
@@ -96,7 +106,7 @@ def about_effects(effects: EffectTable, hide_below: int, collinear: Sequence[str
     return phrase(
         f"{opening}The clearest {model} odds ratios (95% CI) were: ",
         clearest,
-        ". These are associations, and need not be causes.",
+        f". These are associations, and need not be causes.{hidden}",
     )
 
 

@@ -58,3 +58,5 @@ def test_nothing_is_saved_over_a_cohort(cleveland, tmp_path):
     assert source.read_bytes() == before
     book = cohort.codebook.save(tmp_path / "book.csv")
     assert cs.read_data(source, codebook=book).codebook.save(book) == book
+    with pytest.raises(cs.FileError, match="A codebook was read from"):
+        table.save(book)

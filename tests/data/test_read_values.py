@@ -91,7 +91,17 @@ def test_single_precision_gives_back_any_typed_decimal(rng):
 
 
 @pytest.mark.parametrize(
-    "values", [[0.1 + 0.2, 0.3], [1 / 3, 2 / 3], [0.5, 100.015625], [100_000_001.0, 2.5], [5.7, 1e300]]
+    "values",
+    [
+        [0.1 + 0.2, 0.3],
+        [1234567.01, 2.5],
+        [100.000001, 0.99999999],
+        [8.00390625],
+        [1 / 3, 2 / 3],
+        [0.5, 100.015625],
+        [100_000_001.0, 2.5],
+        [5.7, 1e300],
+    ],
 )
 def test_doubles_stay_as_they_are(values):
     assert as_typed_in_file(np.array(values)).tolist() == values
@@ -187,6 +197,27 @@ def test_an_offset_keeps_the_calendar_day(read, tmp_path):
         assert len(cohort.exclude("seen < '2021-03-01' | seen >= '2021-03-02'")) == 4
 
 
+def test_the_time_between_moments_allows_for_their_offsets(read):
+    rows = ["2024-10-27T02:40+02:00,2024-10-27T02:10+01:00", "2024-01-05T10:00+01:00,2024-01-05T09:45Z"]
+    cohort = read("\n".join(["onset,balloon", *rows]))
+    frame = cohort.data.apply(lambda moments: pd.to_datetime(moments, utc=True).dt.tz_convert("Europe/Berlin"))
+    for source in (cohort, cs.Cohort(frame)):
+        assert source.derive(wait="(balloon - onset) * 1440")["wait"].round(4).tolist() == [30, 45]
+        assert len(source.exclude("balloon < onset")) == 2
+
+
+def test_dates_that_a_spreadsheet_converted_in_part(write_workbook):
+    seen = [date(2021, 3, 4), date(2021, 5, 6), date(2021, 1, 6), "25/04/2021", "13/06/2021"]
+    entry = cs.read_data(write_workbook([["age", "seen"], *([50, day] for day in seen)])).codebook["seen"]
+    assert "day and month may be swapped" in entry.findings[0].message
+
+
+def test_one_value_typed_later_leaves_the_others_mended(read):
+    widened = [*np.float32([5.7] * 20).tolist(), 6.1234565]
+    for cohort in (cs.Cohort({"hba1c": widened}), read("hba1c\n" + "5.6999998\n" * 20 + "6.1234565\n")):
+        assert len(cohort.exclude("hba1c < 5.7")) == 21
+
+
 @needs_shared
 def test_the_samples_times_of_day():
     text = cs.read_data(SHARED / "data/formats/sample.csv")["mytime"]
@@ -213,8 +244,8 @@ def test_a_checkbox_counts_those_who_ticked_it():
         ("seen", 20210301, 20210329, "date"),
         ("seen", 44201, 44900, "date"),
         ("income", 40000, 45000, "continuous"),
-        *((name, 1e5, 9e5, "continuous") for name in ("platelets", "copy_number")),
-        *((name, 1e7, 9e7, "continuous") for name in ("total_cost", "viral_load")),
+        *((name, 1e5, 9e5, "continuous") for name in ("platelets", "copy_number", "platelet_number", "wbc_no")),
+        *((name, 1e7, 9e7, "continuous") for name in ("total_cost", "viral_load", "hbv_dna")),
         ("lesion_number", 1, 40, "continuous"),
     ],
 )

@@ -47,6 +47,10 @@ LAYOUTS = {
     "unlabelled subtotals": [*NORTH, [None, None, *sums(NORTH)], *SOUTH, [None, "south", *sums(SOUTH)]],
     "unlabelled mean": [*PATIENTS, [None, None, *means(PATIENTS)]],
     "sum and mean": [*PATIENTS, [None, None, *sums(PATIENTS)], [None, None, *means(PATIENTS)]],
+    "rounded means": [*PATIENTS, [None, None, *(round(mean, 1) for mean in means(PATIENTS))]],
+    "one average": [*PATIENTS, [None, None, None, sums(PATIENTS)[1] / 24]],
+    "statistics": [*NORTH, ["Mean", None, 55, 130], ["St dev", None, 9.1, 14], ["N", None, 12, 12], *SOUTH],
+    "headings": [["Cases", None, None, None], *NORTH, ["Controls", None, None, None], *SOUTH],
     "total on top": [["Total", None, *sums(PATIENTS)], *PATIENTS],
     "units": [[None, "-", "years", "mmHg"], *PATIENTS],
     "units with dashes": [["-", "-", "-", "$"], *PATIENTS],
@@ -74,6 +78,32 @@ def test_a_sum_is_found_by_arithmetic_alone_and_its_row_is_named(read):
     assert "rows 14, 27 and 28 of 'cohort.csv'" in cohort.findings[0].message
 
 
+def test_totals_where_patients_have_no_identifier(read):
+    north, south = ([row[1:] for row in rows] for rows in (NORTH, SOUTH))
+    means_of_south = [["Mean", *means(SOUTH)], ["SD", 9.1, 14], ["Max", 70, 159.5]]
+    rows = [*north, ["north Total", *sums(NORTH)], *south, *means_of_south, ["Subtotal", 999, 2999], *north]
+    assert read(as_text([HEADER[1:], *rows])).data.to_numpy().tolist() == [*north, *south, *north]
+
+
+def test_a_sum_that_takes_in_the_identifiers(read):
+    frame = pd.DataFrame([[number, *row[2:]] for number, row in enumerate(PATIENTS, 1)], columns=["id", "age", "sbp"])
+    assert len(read(pd.concat([frame, frame.sum().to_frame().T]).to_csv(index=False))) == 24
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,operation,smoker,age\n1,Hemi,yes,60\n2,Hemi,no,70\n3,Total hip,,65\n4,Hemi,no,80\n5,Total hip,yes,72\n",
+        "sex,gastrectomy,age\nf,Partial,50\nm,Subtotal,60\n,Subtotal,55\nm,Partial,71\n",
+        "test,value\n" + "HDL,50\nLDL,120\nTotal cholesterol,170\n" * 20,
+        "test_id,value,unit\n" + "HDL,50,mg\nLDL,120,mg\nTotal cholesterol,200,mg\n" * 20,
+        "patient_id,test,value\n" + "".join(f"{i},HDL,50\n{i},LDL,120\n{i},Total,170\n" for i in range(20)),
+    ],
+)
+def test_a_level_called_total_is_a_patients(read, content):
+    assert len(read(content)) == content.count("\n") - 1
+
+
 def test_subtotals_in_a_long_file(read):
     block = [[i, 40 + i % 37, 110 + i % 53] for i in range(50_000)]
     total = ["Subtotal", sum(row[1] for row in block), sum(row[2] for row in block)]
@@ -81,14 +111,16 @@ def test_subtotals_in_a_long_file(read):
     assert (len(cohort), cohort["age"].max(), cohort["id"].max()) == (150_000, 76, 49_999)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(30))
 def test_no_patient_is_taken_for_a_sum(read, seed):
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame({"operation": rng.choice(["Total", "Subtotal", "Partial", "Average", None], 200)})
     frame = frame.assign(
         stents=rng.poisson(0.6, 200), cost=rng.lognormal(2, 2, 200).round(), age=rng.integers(55, 66, 200)
     )
-    kept = frame[rng.permutation(frame.columns)[: 2 + seed % 3]]
+    frame[["stroke", "angina"]] = rng.random((200, 2)) < 0.2
+    frame = frame.astype({"stroke": int, "angina": int}).assign(id=np.where(rng.random(200) < 0.1, None, range(200)))
+    kept = frame[["age", *rng.permutation(frame.columns.drop("age"))[: 1 + seed % 6]]]
     assert len(read(kept.to_csv(index=False))) == 200
 
 
@@ -102,6 +134,11 @@ def test_a_stray_quote_is_refused_with_its_line(read, separator, rows, notes):
     )
     with pytest.raises(cs.FileError, match=f"Line {rows - 18} .* quotation mark"):
         read(content)
+
+
+def test_ditto_marks_among_words_alone(read):
+    with pytest.raises(cs.FileError, match=r"Line 3 .* quotation mark"):
+        read('ward,sex\nCCU,F\n",M\n",F\nICU,M\n')
 
 
 def test_a_note_of_several_lines_is_one_cell(read):
@@ -128,9 +165,8 @@ def test_text_that_is_cut_short_is_refused(read, header, rows, last):
 @pytest.mark.parametrize("last", ["70,", "70,Norm"])
 def test_a_cut_inside_the_last_cell(read, last):
     content = "age,cath\n" + "50,Normal\n61,Cad\n" * 15 + last
-    with pytest.raises(cs.FileError, match="cut short inside the last cell of row 32"):
-        read(content)
-    assert len(read(content + "\n")) == len(read(content.replace(last, "70,Cad"))) == 31
+    assert "may be cut short: it stops, with no line end, at a cell in row 32" in read(content).findings[0].message
+    assert read(content + "\n").findings == read(content.replace(last, "70,Cad") + "\x1a").findings == ()
 
 
 def test_a_long_file_that_is_cut_short(read):
@@ -162,7 +198,8 @@ def test_a_comma_is_thousands_only_where_something_shows_it(read, write_workbook
     assert read(content, decimal=",")["ddimer"].tolist() == [1.849, 2.015]
     assert read(content + '70,"0,512"\n')["ddimer"][0] == 1.849
     assert read(content + "70,512\n71,860\n")["ddimer"][0] == 1849
-    assert read(content.replace("61", "61.5"))["ddimer"][0] == 1849
+    on_trust = read(content.replace("61", "61.5"))
+    assert (on_trust["ddimer"][0], on_trust.codebook["ddimer"].findings[0].code) == (1849, "thousands-mark")
     workbook = write_workbook([["age", "ddimer"], [50, 1.2], [61, "1,849"], [70, 2.4]])
     with pytest.raises(cs.FileError, match="decimals or thousands"):
         cs.read_data(workbook)
@@ -198,7 +235,23 @@ def test_merged_cells_hold_for_all_that_they_cover(write_workbook):
     assert list(cohort.data) == ["arm", "crp", "ldl"]
     expected = [["stent", 1.5, 3.1], ["stent", 2.5, 3.2], ["bypass", 3.5, 3.3], ["bypass", 0.5, 0.5]]
     assert cohort.data.to_numpy().tolist() == expected
-    assert "row 5 of the sheet" in cohort.findings[-1].message
+    assert [finding.message[-20:] for finding in cohort.findings[-2:]] == [f"row {x} of the sheet)." for x in (5, 7)]
+
+
+def test_a_row_that_is_merged_throughout_is_one_patient(write_workbook):
+    rows = [["age", "sbp"], [], [], [], [50, 120.5]]
+    assert cs.read_data(write_workbook(rows, [("A2:A4", 80), ("B2:B4", 150)]))["age"].tolist() == [80, 50]
+
+
+def test_names_that_repeat_under_groups_take_the_groups_name(write_workbook):
+    rows = [[], [None, "BP", "EF", "BP", "EF"], [1, 120, 55, 180, 60], [2, 130, 50, 170, 45]]
+    path = write_workbook(rows, [("A1:A2", "id"), ("B1:C1", "Rest"), ("D1:E1", "Peak")])
+    assert list(cs.read_data(path).data) == ["id", "Rest BP", "Rest EF", "Peak BP", "Peak EF"]
+
+
+def test_redcaps_labels_of_several_forms(read):
+    cohort = read("Record ID,Age,Complete?,LVEF,Complete?\n1,50,Complete,55,Incomplete\n2,61,Complete,40,Complete\n")
+    assert list(cohort.data) == ["Record ID", "Age", "Complete? 1", "LVEF", "Complete? 2"]
 
 
 def test_merged_cells_and_durations_in_open_document(tmp_path):
@@ -229,7 +282,7 @@ def test_merged_cells_and_durations_in_open_document(tmp_path):
     assert (cohort["stay"] / pd.Timedelta(hours=1)).tolist() == [2, 26, 150]
 
 
-@pytest.mark.parametrize("evidence", ["gaps", "age", "visit"])
+@pytest.mark.parametrize("evidence", ["gaps", "age", "age once", "visit"])
 @pytest.mark.parametrize("source", ["file", "frame"])
 def test_an_identifier_on_first_rows_alone(read, rng, evidence, source):
     visits = np.full(40, 3) if evidence == "gaps" else rng.integers(1, 4, 40)
@@ -238,6 +291,8 @@ def test_an_identifier_on_first_rows_alone(read, rng, evidence, source):
     whole["ill"] = rng.integers(0, 2, len(patient))
     if evidence == "age":
         whole["age"] = rng.integers(40, 80, 40)[patient]
+    if evidence == "age once":
+        whole["age"] = np.where(whole["patient_id"].duplicated(), np.nan, rng.integers(40, 80, len(patient)))
     if evidence == "visit":
         whole["visit"] = whole.groupby("patient_id").cumcount()
     typed = whole.assign(patient_id=whole["patient_id"].mask(whole["patient_id"].duplicated()))
@@ -254,6 +309,12 @@ def test_identifiers_that_are_simply_missing_stay_so(cleveland, rng, share):
     data = cleveland.data.sort_values("age").assign(id=np.where(rng.random(303) < share, np.nan, np.arange(303)))
     data.iloc[0, -1] = 0
     assert cs.Cohort(data)["id"].isna().sum() == data["id"].isna().sum()
+
+
+def test_rows_of_other_ages_are_other_patients(rng):
+    matched = cs.Cohort({"mrn": [x for case in range(40) for x in (case + 100, None)], "age": rng.integers(40, 80, 80)})
+    assert matched["mrn"].isna().sum() == 40
+    assert "missing-ids" in codes(cs.audit("~ age", matched))
 
 
 def test_broken_formulas_are_named(read, tmp_path):
@@ -273,14 +334,14 @@ def test_a_late_error_among_decimal_commas(read):
 
 
 def test_formulas_that_were_never_calculated(write_workbook, tmp_path):
-    rows = [["kg", "lb", "stroke"], *([60 + i, f"=A{i + 2}*2.2", 0] for i in range(5))]
+    rows = [["kg", "lb", "stroke"], *([60 + i, f"=A{i + 2}*2.2" if i > 1 else 140, 0] for i in range(5))]
     book = openpyxl.Workbook()
     for row in rows:
         book.active.append(row)
     book.save(tmp_path / "other.xlsx")
     for path in (write_workbook(rows), tmp_path / "other.xlsx"):
         cohort = cs.read_data(path)
-        assert (cohort.findings[0].variables, cohort["lb"].count(), cohort["stroke"].count()) == (("lb",), 0, 5)
+        assert (cohort.findings[0].variables, cohort["lb"].count(), cohort["stroke"].count()) == (("lb",), 2, 5)
 
 
 def test_a_parquet_folder_keeps_every_column_and_type(tmp_path):
@@ -294,6 +355,12 @@ def test_a_parquet_folder_keeps_every_column_and_type(tmp_path):
     assert cohort.findings[0].variables == ("id",)
     formula = "~ age + ldl"
     pd.testing.assert_frame_equal(cs.table1(formula, tmp_path).tidy(), cs.table1(formula, cohort).tidy())
+
+
+def test_parquet_files_of_unlike_types(tmp_path):
+    pd.DataFrame({"hba1c": np.float32([5.7, 6.1]), "ill": [True, False]}).to_parquet(tmp_path / "a.parquet")
+    pd.DataFrame({"hba1c": [5.7, 6.3], "ill": [1.0, 0.0]}).to_parquet(tmp_path / "b.parquet")
+    assert cs.read_data(tmp_path).data.to_numpy().tolist() == [[5.7, 1], [6.1, 0], [5.7, 1], [6.3, 0]]
 
 
 def test_partition_values_keep_their_zeros_and_their_order(tmp_path):

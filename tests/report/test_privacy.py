@@ -136,6 +136,10 @@ def test_a_remark_is_still_counted_kept_and_can_be_named_or_shown():
         (["CHF", "COPD", "Coma"], "Cirrhosis"),
         (["Lung cancer", "Heart failure"], "Colon cancer"),
         (["0-5", "5-10"], "10-100"),
+        (["STEMI", "NSTEMI"], "Unstable angina"),
+        (["No", "Yes"], "Prediabetes"),
+        (["None", "Mild"], "Moderate to severe"),
+        (["I", "II"], "Stage 3b"),
         (["aspirin", "statin"], "aspirin, statin"),
     ],
 )
@@ -147,3 +151,28 @@ def test_a_rare_level_is_no_remark(common, rare):
 def test_names_are_no_levels_without_an_identifier_either(name):
     data = {name: planted_cohort(4)["who"], "age": np.arange(400) / 7}
     assert "Zqx" not in repr(cs.table1("~ .", data))
+
+
+@pytest.mark.parametrize("rows", [6, 20])
+@pytest.mark.parametrize("remarks", [["Mrs Zqx is HIV positive"], ["ask Zqx"] * 2, ["Zqx 07700 900123"]])
+def test_a_remark_among_long_levels(rows, remarks):
+    levels = ["Myocardial infarction", "Unstable Angina Pectoris, type 2"] * rows
+    assert "Zqx" not in repr(cs.table1("~ diagnosis", {"diagnosis": [*levels, *remarks]}))
+
+
+def test_names_are_known_by_the_patient_wherever_the_identifier_is(tmp_path):
+    frame = planted_cohort(5).head(120).assign(v1=lambda d: d["surname"])[["patient_id", "nhs_number", "v1", "sbp"]]
+    frame.to_parquet(tmp_path / "cohort.parquet")
+    by_registry = frame.drop(columns="patient_id").rename(columns={"nhs_number": "registry_no"})
+    for data in (frame.drop(columns="nhs_number").set_index("patient_id"), by_registry, tmp_path / "cohort.parquet"):
+        assert "Zqx" not in repr(cs.table1("~ .", data))
+
+
+def test_a_few_names_among_empty_cells():
+    spouses = [f"Zqx{letters(number % 5)} Zqxson" for number in range(6)]
+    assert "Zqx" not in repr(cs.table1("~ .", {"spouse": [*spouses, *[None] * 94], "age": np.arange(100) / 7}))
+
+
+@pytest.mark.parametrize("name", ["mobile", "address", "name", "notes_available"])
+def test_a_category_is_not_known_by_its_name_alone(name):
+    assert "Aided" in repr(cs.table1("~ .", {name: [*["Aided", "Bedbound"] * 20, "Independent"]}))

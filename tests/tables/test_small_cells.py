@@ -131,3 +131,30 @@ def test_a_report_survives_figures_that_it_must_leave_out():
     text = repr(cs.analyze("rare ~ sbp + ill", RARE, style=STYLE))
     assert "A forest plot could not be computed" in text
     assert not re.search(r"\b(2|298) (patients|had|\()", text)
+
+
+def test_the_cells_of_an_interaction_do_not_follow_by_subtraction(cleveland):
+    """Of 35 women with non-anginal pain, 1 has the disease."""
+    rows = body(cs.glm("cad ~ sex * cp + age", cleveland))
+    assert {label for label, cells in rows.items() if re.search(r"\d", str(cells))} == {"Age, per 1 year"}
+
+
+def test_a_small_group_written_as_an_amount():
+    assert set(body(cs.glm("ill ~ I(rare) + sbp", RARE))["rare"]) == {"‡"}
+
+
+def test_an_smd_does_not_give_away_a_small_count_of_missing_values(cleveland):
+    assert body(cs.table1("~ thal | cad", cleveland))["Thallium scan"][3:] == ["‡", "‡"]
+
+
+@pytest.mark.parametrize("plot", [cs.plot_histogram, cs.plot_swarm])
+def test_figures_of_single_patients_are_refused(cleveland, plot, tmp_path):
+    with pytest.raises(cs.OptionError, match="count under 5"):
+        plot("chol ~ cad", cleveland).save(tmp_path / "figure.svg", style=STYLE)
+
+
+def test_a_summary_does_not_call_a_hidden_effect_absent():
+    data = RARE | {"sign": [0, 1, 1] * 99 + [1, 0, 0]}
+    assert "The odds ratios that rest on a small count are hidden" in " ".join(
+        repr(cs.analyze("ill ~ sign + days", data, style=STYLE)).split()
+    )

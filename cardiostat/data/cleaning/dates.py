@@ -8,8 +8,9 @@ from cardiostat.core.arrays import Array
 from cardiostat.core.errors import FormulaError
 from cardiostat.data.formula.syntax import COMPARISONS, Call, Constant, Name, Node, children
 from cardiostat.data.scope import Scope
-from cardiostat.data.times import SECONDS_IN
+from cardiostat.data.times import SECONDS_IN, has_zones
 
+IN_UTC = "\0utc"  # after a column's name, asks the scope for its moments in UTC
 _PICK_AMONG_ARGUMENTS = ("pmin", "pmax", "ifelse", "c")
 _FOLLOW_FIRST_ARGUMENT = ("(", "I", "min", "max", "mean", "median", "quantile", "round", "floor", "ceiling")
 
@@ -82,6 +83,30 @@ def with_dates(node: Node, scope: Scope) -> Node:
     if node.function in COMPARISONS and len({_net_dates(side, scope) for side in sides}) > 1:
         raise FormulaError(f"'{node.text}' compares a date with a number. Write a date in quotes, as '2024-03-01'.")
     return replace(node, arguments=sides)
+
+
+def _dates_in(node: Node, scope: Scope) -> list[Node]:
+    """The columns of dates in an expression, and the dates that it spells out."""
+    if isinstance(node, Call) and node.function != "as.Date":
+        return [date for child in children(node) for date in _dates_in(child, scope)]
+    return [node] if _net_dates(node, scope) else []
+
+
+def _in_utc(node: Node, dates: list[Node]) -> Node:
+    if isinstance(node, Call):
+        return replace(node, arguments=tuple(_in_utc(argument, dates) for argument in node.arguments))
+    return Name(node.text + IN_UTC) if node in dates else node
+
+
+def on_one_clock(node: Node, scope: Scope) -> Node:
+    """Moments with time zones are compared and subtracted in UTC. Beside a plain date, each keeps its local day."""
+    if not isinstance(node, Call):
+        return node
+    is_between_dates = node.function in COMPARISONS or (node.function == "+" and not _net_dates(node, scope))
+    dates = _dates_in(node, scope) if is_between_dates else []
+    if dates and all(isinstance(date, Name) and has_zones(scope.cohort.data[date.text]) for date in dates):
+        return _in_utc(node, dates)
+    return replace(node, arguments=tuple(on_one_clock(argument, scope) for argument in node.arguments))
 
 
 def as_timestamps(days: Array) -> Array:

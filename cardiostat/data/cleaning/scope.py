@@ -7,14 +7,14 @@ import pandas as pd
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.errors import DataError
-from cardiostat.data.cleaning.dates import is_date, with_dates
+from cardiostat.data.cleaning.dates import IN_UTC, is_date, on_one_clock, with_dates
 from cardiostat.data.cohort import Cohort
 from cardiostat.data.column import Column, factor
 from cardiostat.data.encode import distinct_texts
 from cardiostat.data.formula.evaluate import evaluate
 from cardiostat.data.formula.terms import read_expression
 from cardiostat.data.scope import Scope
-from cardiostat.data.times import local_times
+from cardiostat.data.times import local_times, utc_times
 from cardiostat.data.variable import ANALYSABLE, Kind
 
 
@@ -30,6 +30,8 @@ class CleaningScope(Scope):
         return self.cohort.encoded(name, kind)
 
     def column(self, name: str, kind: str | None = None) -> Column:
+        read_clock = utc_times if name.endswith(IN_UTC) else local_times
+        name = name.removesuffix(IN_UTC)
         variable, series = self.variable(name), self.cohort.data[name]
         if variable.kind == "date" and series.dtype.kind in "iuf" and series.min() > 1e7:
             series = series.astype("Int64").astype("string")  # 20240301
@@ -37,7 +39,7 @@ class CleaningScope(Scope):
             return super().column(name, kind)
         if variable.kind != "date":
             return factor(name, *distinct_texts(series))
-        dates = local_times(series)
+        dates = read_clock(series)
         if (unread := dates.isna() & series.notna()).any():
             raise DataError(
                 f"'{name}' has '{series[unread].iloc[0]}'. Write its dates as year-month-day, such as 2024-03-01."
@@ -50,5 +52,5 @@ def compute(scope: CleaningScope, expression: str, learnt: dict[Any, Any] | None
     """A result that is a date has that kind."""
     node = with_dates(read_expression(expression, scope.names), scope)
     kind: Kind = "date" if is_date(node, scope) else "continuous"
-    column = evaluate(node, scope, learnt)
+    column = evaluate(on_one_clock(node, scope), scope, learnt)
     return column if column.is_factor else Column(replace(column.variable, kind=kind), column.values)

@@ -10,7 +10,7 @@ from typing import Literal
 
 from cardiostat.core.arguments import checked
 from cardiostat.core.errors import FileError, OptionError, check_count, suggest
-from cardiostat.core.files import PathLike, protect
+from cardiostat.core.files import Input, PathLike, protect
 from cardiostat.core.words import as_list
 from cardiostat.data.codebook import Codebook, Entries
 from cardiostat.data.cohort import Cohort
@@ -31,7 +31,7 @@ def is_parquet(file: Path) -> bool:
 
 
 @contextmanager
-def _opening(path: PathLike) -> Iterator[tuple[Path, str]]:
+def _opening(path: PathLike, holds: Input) -> Iterator[tuple[Path, str]]:
     """The file and the name of its reader."""
     if not isinstance(path, str | os.PathLike):
         raise OptionError(f"A file's path is needed, not {type(path).__name__}. For a DataFrame, use cs.Cohort().")
@@ -41,6 +41,7 @@ def _opening(path: PathLike) -> Iterator[tuple[Path, str]]:
             beside = [other.name for other in file.parent.iterdir()] if file.parent.is_dir() else []
             raise FileError(f"There is no file '{path}'.{suggest(file.name, beside)}")
         yield file, "parquet" if is_parquet(file) else _READERS.get(file.suffix.lower(), "delimited")
+        protect(file, holds)
     except OSError as error:
         raise FileError(f"Cannot read '{path}': {error.strerror or error}.") from error
 
@@ -50,7 +51,7 @@ def load_codebook(path: PathLike) -> Codebook:
     from cardiostat.data.readers.delimited import text_rows
     from cardiostat.data.readers.workbook import cell_text, read_sheet
 
-    with _opening(path) as (file, reader):
+    with _opening(path, "codebook") as (file, reader):
         if reader == "workbook":
             return read_codebook(file.name, [list(map(cell_text, row)) for row in read_sheet(file, None).rows])
         return read_codebook(file.name, text_rows(file))
@@ -90,6 +91,5 @@ def read_data(
     options = Options(tuple(as_list(names)), missing, sep, decimal, skip, encoding, Codebook(codebook), sheet, formats)
     if len(set(options.names)) < len(options.names):
         raise OptionError("names= lists a name twice. Give each column its own name.")
-    with _opening(path) as (file, reader):
-        protect(file)
+    with _opening(path, "cohort") as (file, reader):
         return resolve_name(f"{__name__}.{reader}:read_{reader}")(file, options)

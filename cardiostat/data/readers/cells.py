@@ -16,7 +16,14 @@ from cardiostat.data import kinds
 from cardiostat.data.column import code_type
 from cardiostat.data.encode import distinct_texts, kind_at_a_glance
 from cardiostat.data.precision import as_typed_in_file
-from cardiostat.data.readers.dates import SHORT_CLOCK, UnreadDateError, read_dates, read_durations, with_time_unit
+from cardiostat.data.readers.dates import (
+    SHORT_CLOCK,
+    UnreadDateError,
+    read_dates,
+    read_durations,
+    with_offsets,
+    with_time_unit,
+)
 from cardiostat.data.readers.notation import FORMULA_ERRORS, MISSING, MISSING_AMONG_NUMBERS, Notation, clean, is_number
 from cardiostat.data.shapes import rows_where, shape_of
 from cardiostat.data.variable import Variable
@@ -85,7 +92,9 @@ def _noting_formula_errors(cells: _Cells, entry: Variable) -> Variable:
 def _as_dates(cells: _Cells, entry: Variable) -> tuple[Array, Variable]:
     texts = [text for text in cells.counts if text not in MISSING_AMONG_NUMBERS and text not in entry.missing]
     try:
-        return cells.spread(dict(zip(texts, read_dates(texts), strict=True)), "datetime64[us]"), entry
+        moments = cells.spread(dict(zip(texts, read_dates(texts), strict=True)), "datetime64[us]")
+        places = cells.spread({text: place for place, text in enumerate(texts)}, float)
+        return with_offsets(moments, places, texts) if texts else moments, entry
     except UnreadDateError as unread:
         row = cells.holding([unread.text]).argmax() + 1
         message = (
@@ -147,6 +156,13 @@ def read_cells(series: pd.Series, entry: Variable, notation: Notation, na: tuple
     as_typed = entry.kind in ("identifier", "text") or (entry.kind != "continuous" and kinds.are_codes(name, amounts))
     if not as_typed and (amounts or not counts) and (parsed := notation.numbers(name, amounts)):
         plain, unit = parsed
+        if notation.takes_thousands_on_trust(name, amounts):
+            example = "#.###" if notation.mark == "," else "#,###"
+            message = (
+                f"In '{name}', the mark in numbers such as {example} was read as setting off thousands, to judge by "
+                "the file's other columns. If it sets off decimals, write it as they do."
+            )
+            entry = entry.noting("thousands-mark", message)
         numbers = cells.spread(dict(zip(amounts, map(float, plain), strict=True)), float)
         return whole_if_possible(as_typed_in_file(numbers)), replace(entry, unit=entry.unit or unit)
     if entry.kind in (None, "continuous") and not entry.levels:

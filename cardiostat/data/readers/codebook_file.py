@@ -47,7 +47,7 @@ def _row(entry: Variable) -> list[str]:
 def write_codebook(codebook: Codebook, path: PathLike) -> Path:
     rows = [COLUMNS, *map(_row, codebook.values())]
     excel = format_of(path, (".csv", ".xlsx"), "A codebook") == ".xlsx"
-    return write_file(path, grid_workbook(rows, "Codebook") if excel else csv_bytes(rows))
+    return write_file(path, grid_workbook(rows, "Codebook") if excel else csv_bytes(rows), may_replace="codebook")
 
 
 def _number(column: str, text: str) -> float:

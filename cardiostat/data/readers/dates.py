@@ -3,16 +3,20 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import timedelta, timezone
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cardiostat.core.arrays import Array
 from cardiostat.data.kinds import DATE, name_words
-from cardiostat.data.times import SECONDS_IN, is_time_unit, without_zone
+from cardiostat.data.times import SECONDS_IN, is_time_unit, minutes_from_utc, without_zone
 from cardiostat.data.variable import Variable
 
 _NUMERIC = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d+)")
+_ISO_DAY = re.compile(r"\d{4}-\d\d-(\d\d)")
+_UNITS_IN_NAMES = ("ms", "s", "sec", "secs", "seconds", "h", "hrs", "hours", "days")
 _CLOCK = re.compile(
     r"(?:(?P<days>-?\d+) days?,? \+?)?(?P<minus>-)?(?P<hours>\d+):(?P<minutes>[0-5]\d):(?P<seconds>[0-5]\d(?:\.\d+)?)"
 )
@@ -36,6 +40,15 @@ def _refuse_first(texts: Sequence[str], is_sound: Callable[[str], object], probl
             raise UnreadDateError(text, problem)
 
 
+def _refuse_half_converted(texts: list[str], typed: list[re.Match[str]]) -> None:
+    """A spreadsheet that expects the month first converts 03/04 wrongly, and leaves 25/04 as text."""
+    converted = [found for found in map(_ISO_DAY.match, texts) if found] if typed else []
+    could_be_swapped = len(converted) > 2 and all(int(found[1]) <= 12 for found in converted)
+    if could_be_swapped and all(max(int(found[1]), int(found[2])) > 12 for found in typed):
+        problem = "a spreadsheet did not convert; in the dates that it did, day and month may be swapped"
+        raise UnreadDateError(typed[0].string, problem)
+
+
 def read_dates(texts: list[str]) -> Array:
     _refuse_first(texts, DATE.fullmatch, "is no date")
     _refuse_first(texts, re.compile(r"(?<![\d+])\d{4}").search, "does not give its century")
@@ -44,6 +57,7 @@ def read_dates(texts: list[str]) -> Array:
     month_first = any(int(match[2]) > 12 for match in parts)
     if parts and day_first == month_first:
         raise UnreadDateError(parts[0].string, "could start with the day or with the month")
+    _refuse_half_converted(texts, parts)
     order = r"\3-\2-\1" if day_first else r"\3-\1-\2"
     year_first = [_NUMERIC.sub(order, text, 1) if _NUMERIC.match(text) else text for text in texts]
     local = [without_zone(text) if ":" in text else text for text in year_first]
@@ -52,6 +66,22 @@ def read_dates(texts: list[str]) -> Array:
     if dates.hasnans:
         raise UnreadDateError(texts[dates.isna().argmax()], "is no date")
     return dates.to_numpy()
+
+
+def with_offsets(moments: Array, places: Array, texts: list[str]) -> Any:
+    """``moments`` are local times, and ``places`` give each one's text. They get their offsets, if all have one."""
+    if any(minutes_from_utc(text) is None for text in texts):
+        return moments
+    zones = [timezone(timedelta(minutes=minutes_from_utc(text) or 0)) for text in texts]
+    local = pd.DatetimeIndex(moments)
+    if len(set(zones)) == 1:
+        return local.tz_localize(zones[0]).array
+    # A column of pandas' own type has one zone, and summer time makes two.
+    zoned = np.full(len(local), pd.NaT, object)
+    for zone in set(zones):
+        rows = np.isin(places, [place for place, other in enumerate(zones) if other == zone])
+        zoned[rows] = local[rows].tz_localize(zone).astype(object)
+    return pd.Series(zoned, dtype=object).array
 
 
 def _seconds(text: str) -> float | None:
@@ -68,8 +98,8 @@ def from_seconds(seconds: Array) -> Array:
 
 def with_time_unit(entry: Variable, default: str = "min") -> Variable:
     """A duration is in the codebook's unit, else in the one that ends its name, else in the default."""
-    last_word = ["", *name_words(entry.name)][-1]
-    unit = next(filter(is_time_unit, (entry.unit, last_word, default)))
+    in_name = [word for word in name_words(entry.name)[-1:] if word in _UNITS_IN_NAMES]
+    unit = next(filter(is_time_unit, (entry.unit, *in_name, default)))
     return replace(entry, unit=unit, kind=entry.kind or "continuous")
 
 

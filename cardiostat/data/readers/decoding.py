@@ -54,6 +54,8 @@ def as_utf8(path: Path, encoding: str | None) -> tuple[Content, list[Finding]]:
         raise FileError(f"Cannot read '{path.name}': {error}.") from error
     if content.find(b"\0") >= 0 or re.search(rb"\r[^\n]", content[:HEAD_BYTES]):
         content = re.sub(rb"\r*\n|\r", b"\n", content[:].replace(b"\0", b""))
+    if b"\x1a" in content[-3:]:  # how DOS ended a file
+        content = content[: content.rfind(b"\x1a")]
     if len(_CONTROL.findall(content[:4096])) > 8:
         raise _not_text(path)
     return content, findings

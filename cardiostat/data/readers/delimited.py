@@ -118,7 +118,7 @@ def _checked_shape(source: str, shape: Shape, body: list[Record], separator: str
 
 
 def _with_short_lines(source: str, shape: Shape, patients: list[Record], separator: str) -> Shape:
-    width = max(place for place, name in enumerate(["-", *shape.names]) if name)
+    width = shape.width
     last_row, last_line = patients[-1]
     short = [(row, line) for row, line in patients[:-1] if len(row) < width and sum(map(bool, row)) > 1]
     # Some programs leave off every trailing gap. A few short lines among whole ones have more likely lost values.
@@ -150,7 +150,7 @@ def _ends_inside_last_cell(content: Content, last_column: pd.Series) -> bool:
 
 def _may_have_short_lines(content: Content, separator: str, shape: Shape, patients: pd.DataFrame) -> bool:
     """In a long file. Counting separators is cheap, where splitting every line again is not."""
-    width = max(place for place, name in enumerate(["-", *shape.names]) if name)
+    width = shape.width
     lacks_last = patients[width - 1].isna()
     if not lacks_last.any():
         return False
@@ -223,7 +223,7 @@ def read_delimited(path: Path, options: Options) -> Cohort:
     rows = [row for row, _ in records[shape.start :]]
     width = max([len(shape.names), *map(len, rows)])
     sample = list(zip_longest(*(map(clean, row) for row in rows[:SAMPLE_ROWS]), fillvalue=""))
-    notation = Notation(options.decimal or file_mark(map(set, sample)), separator)
+    notation = Notation(options.decimal or file_mark(map(set, sample)), separator, is_stated=bool(options.decimal))
     types = _text_columns(sample, shape, notation, options)
     types |= {place: "object" for place in _zero_padded_columns(content, separator) if place < width}
     gaps = {place: list(PLAIN_MISSING - set(entry_for(name, options).levels)) for place, name in enumerate(shape.names)}
@@ -246,8 +246,9 @@ def read_delimited(path: Path, options: Options) -> Cohort:
         kept = [records[shape.start + label] for label in patients.index if shape.start + label < len(records)]
         shape = _with_short_lines(source, shape, kept, separator)
     if len(patients) and patients.index[-1] == body.index[-1] and _ends_inside_last_cell(content, patients[width - 1]):
-        raise FileError(
-            f"'{source}' seems to be cut short inside the last cell of row {shape.start + len(body)}. "
-            "Copy or export it again. If the file is whole, end that row with a new line."
+        message = (
+            f"'{source}' may be cut short: it stops, with no line end, at a cell in row {shape.start + len(body)} that "
+            "is unlike those above it. If so, later rows are lost. Check the number of patients."
         )
+        shape = shape.noting(Finding("short-rows", (), message))
     return assemble(source, patients, shape, notation, options)

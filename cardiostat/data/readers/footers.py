@@ -4,6 +4,7 @@ import re
 
 import pandas as pd
 
+from cardiostat.data.kinds import MOST_CODES
 from cardiostat.data.readers.notation import MISSING, clean, is_number
 from cardiostat.data.variable import level_text
 
@@ -31,6 +32,9 @@ def is_footer(cells: list[str], above: list[set[str]], apart: bool) -> bool:
     under_numbers = [text for column, text in others if all(map(is_number, above[column] - {""}))]
     if _NOTE.fullmatch(first) and under_numbers and not any(map(is_number, cells)):
         return True
+    is_category = len(above[place]) <= MOST_CODES and not any(map(str.isdigit, "".join(above[place])))
+    if is_category and all(cells) and not apart:
+        return False  # a complete row whose operation is Total; a true total shows by its sums
     no_words = all(is_number(text) or text in MISSING for _, text in others)
     # Totals without a label show by lacking the words that every patient has.
     lacks_words = any(

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyreadstat
 
@@ -110,6 +111,8 @@ def _values(series: pd.Series, about: Any, package: Package) -> Any:
     times = as_times(values.astype(float, copy=False), about.original_variable_types[series.name] or "", package)
     if times is not None:
         return times
+    if stored_as == "float":
+        return values.astype(np.float32)  # as it was stored, which pyreadstat does not keep
     if package == "sas" and 2 < (width := about.variable_storage_width[series.name]) < 8:
         return from_truncated(values, width)
     return values

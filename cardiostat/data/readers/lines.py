@@ -54,10 +54,12 @@ def _is_another_row(fields: list[str], first: list[str]) -> bool:
     """Is a line inside quotation marks built as the line on which they open? A note's second line is not."""
     if len(fields) != len(first) or len(fields) < 2:
         return False
+    if '"' in first and '"' in fields:
+        return True  # ditto marks
     under_numbers = [text for text, above in zip(fields, first, strict=True) if is_number(above)]
     if under_numbers:
         return 2 * sum(is_number(text) or text in MISSING for text in under_numbers) > len(under_numbers)
-    return len(fields) > 3 or ("9" in _form(first[0]) and _form(fields[0]) == _form(first[0]))
+    return len(fields) > 2 or ("9" in _form(first[0]) and _form(fields[0]) == _form(first[0]))
 
 
 def refuse_open_quotes(source: str, lines: Sequence[str], separator: str) -> None:

@@ -49,30 +49,52 @@ def within(rows: Rows, merges: list[Merge]) -> list[Merge]:
     ]
 
 
-def lower_names(rows: Rows, merges: list[Merge]) -> None:
-    """In a header of two rows, move a name that spans both down beside the names that stand under a group's."""
-    group_rows = {merge.top for merge in merges if merge.right > merge.left}
+def _has_numbers(rows: Rows) -> bool:
+    return any(isinstance(cell, int | float) for row in rows for cell in row)
+
+
+def join_header_rows(rows: Rows, merges: list[Merge]) -> None:
+    """Where groups of columns stand above the names, put all the names into the lower row."""
+    groups = [merge for merge in merges if merge.right > merge.left and merge.bottom + 1 < len(rows)]
+    groups = [group for group in groups if not _has_numbers(rows[: group.bottom + 2])]
     for top, left, bottom, _ in merges:
-        if bottom > top and top in group_rows:
-            is_above_data = not any(isinstance(cell, int | float) for row in rows[top : bottom + 1] for cell in row)
-            if is_above_data:
-                rows[top][left], rows[bottom][left] = "", rows[top][left]
+        if bottom > top and any(group.top == top for group in groups):
+            rows[top][left], rows[bottom][left] = "", rows[top][left]
+    header_rows = {group.bottom + 1: list(rows[group.bottom + 1]) for group in groups}
+    for top, left, bottom, right in groups:
+        names = header_rows[bottom + 1]
+        for place in range(left, right + 1):
+            # Baseline and Peak, each over BP, make Baseline BP and Peak BP.
+            if names[place] != "" and names.count(names[place]) > 1 and len(groups) > 1:
+                rows[bottom + 1][place] = f"{rows[top][left]} {names[place]}"
 
 
-def fill(rows: Rows, merges: list[Merge], start: int) -> list[int]:
-    """Give each merged cell from row ``start`` on its value. Headings among the rows are emptied, and returned."""
+class Filled(NamedTuple):
+    """The rows, counted from 0, that were headings; and those in which one value went into several columns."""
+
+    headings: list[int]
+    spread: list[int]
+
+
+def fill(rows: Rows, merges: list[Merge], start: int) -> Filled:
+    """Give each merged cell from row ``start`` on its value. Headings among the rows are emptied."""
     merges = [merge for merge in merges if merge.top >= start]
+    covered = {number for merge in merges for number in range(merge.top + 1, merge.bottom + 1)}
+    # A row with no cell of its own only makes the one above it taller.
+    in_use = {number for number in covered if any(cell != "" for cell in rows[number])}
     for top, left, bottom, _ in merges:
-        value = rows[top][left]
-        for row in rows[top + 1 : bottom + 1]:
-            row[left] = value
-    headings = []
+        for number in in_use.intersection(range(top + 1, bottom + 1)):
+            rows[number][left] = rows[top][left]
+    headings, spread = set(), set()
     for top, left, bottom, right in merges:
         for number in range(top, bottom + 1) if right > left else ():
             row = rows[number]
+            if row[left] == "":
+                continue
             if isinstance(row[left], str) and sum(cell != "" for cell in row) == 1:
                 row[left] = ""
-                headings.append(number)
+                headings.add(number)
             else:
                 row[left : right + 1] = [row[left]] * (right + 1 - left)
-    return sorted(headings)
+                spread.add(number)
+    return Filled(sorted(headings), sorted(spread))

@@ -81,6 +81,7 @@ class Notation:
     mark: str | None
     separator: str
     pointed: frozenset[str] = frozenset()
+    is_stated: bool = False  # the mark, by the user
 
     def decide(self, name: str, texts: Sequence[str]) -> str:
         """Choose between 1,234 as a thousand and as a fraction."""
@@ -98,6 +99,13 @@ class Notation:
             'Pass decimal="," or decimal=".".'
         )
 
+    def takes_thousands_on_trust(self, name: str, texts: Sequence[str]) -> bool:
+        """Do other columns alone show that the mark in these numbers sets off thousands?"""
+        if self.mark is None or self.is_stated or name in self.pointed:
+            return False
+        thousands = "." if self.mark == "," else ","
+        return any(thousands in text for text in texts) and len(possible_marks(texts)) > 1 and not _has_hundreds(texts)
+
     @staticmethod
     def plain(text: str, mark: str) -> str:
         """A number with this decimal mark, as Python reads it."""
@@ -108,8 +116,8 @@ class Notation:
         unit, marks = "", possible_marks(texts)
         if not marks and all(matches := [_WITH_UNIT.fullmatch(text) for text in texts]):
             units = {match[1] + (match[3] or "") for match in matches if match}
-            if len(units) == 1:
-                unit, texts = units.pop(), [match[2] for match in matches if match]
+            if len({unit.removesuffix("s") if len(unit) > 2 else unit for unit in units}) == 1:  # 1 day, 2 days
+                unit, texts = max(units, key=len), [match[2] for match in matches if match]
                 marks = possible_marks(texts)
         if not marks:
             return None

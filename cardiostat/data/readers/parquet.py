@@ -114,6 +114,8 @@ def _common_type(pieces: list[Any]) -> Any:
     """The type that holds the values of every file. Numbers beside text are text, and are then read as cells are."""
     arrow = _arrow()
     types = dict.fromkeys(piece.type for piece in pieces if piece.null_count < len(piece)) or [pieces[0].type]
+    if len(types) > 1:
+        types = [arrow.int8() if arrow.types.is_boolean(each) else each for each in types]
     try:
         schemas = [arrow.schema([("values", each)]) for each in types]
         return arrow.unify_schemas(schemas, promote_options="permissive").field(0).type

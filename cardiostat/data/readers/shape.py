@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import count, zip_longest
 
 from cardiostat.core.errors import FileError
 from cardiostat.core.finding import Finding
@@ -16,6 +16,7 @@ HEADER_WITHIN = 40
 SAMPLE_ROWS = 200
 Rows = Sequence[Sequence[str]]
 _GAPS = MISSING | MISSING_AMONG_NUMBERS
+_REDCAP_STATUS = "Complete?"
 _DASHES = re.compile(r"[(\[]?[-–—−_/]+[)\]]?")
 _HEADER_UNIT = re.compile(
     rf"(?:in )?(?:{UNIT.pattern}|[$€£¥‰#°]|usd|eur|gbp|chf|[x×*]? ?10[\^*e]?[\d³⁶⁹¹²]+ ?/ ?[a-zµμ]+[³3]?"
@@ -34,6 +35,11 @@ class Shape:
     units: list[str]
     start: int
     findings: tuple[Finding, ...] = ()
+
+    @property
+    def width(self) -> int:
+        """The number of columns, up to the last that has a name."""
+        return max((place + 1 for place, name in enumerate(self.names) if name), default=0)
 
     def noting(self, *findings: Finding) -> "Shape":
         return replace(self, findings=(*self.findings, *findings))
@@ -130,6 +136,14 @@ def _units(row: Sequence[str], below: Rows, numeric: list[int]) -> list[str]:
     return [text.strip("()[]") for text in row] if 2 * len(known) >= len(given) else []
 
 
+def _numbered_forms(names: list[str]) -> list[str]:
+    """REDCap ends the labels of each form with the same one."""
+    if names.count(_REDCAP_STATUS) < 2:
+        return names
+    forms = count(1)
+    return [f"{name} {next(forms)}" if name == _REDCAP_STATUS else name for name in names]
+
+
 def find_shape(source: str, rows: Rows, options: Options) -> Shape:
     rows = [[clean(text) for text in row] for row in rows[: SAMPLE_ROWS + (options.skip or 0)]]
     if not any(map(any, rows[options.skip :])):
@@ -160,6 +174,9 @@ def find_shape(source: str, rows: Rows, options: Options) -> Shape:
     if options.skip is None and any(map(any, rows[:header])):
         message = f"The header of '{source}' is in row {header + 1}; what stands above it went unread."
         findings.append(Finding("title-rows", (), message))
-    if twice := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
+    if units and not any(units):
+        findings.append(Finding("title-rows", (), f"Row {header + 2} of '{source}' has only dashes, and went unread."))
+    names = _numbered_forms(names)
+    if twice := [name for name, times in Counter(filter(None, names)).items() if times > 1]:
         raise FileError(f"The header of '{source}' has {quoted(twice)} more than once. Give each column its own name.")
     return Shape(names, units, header + 1 + bool(units), tuple(findings))

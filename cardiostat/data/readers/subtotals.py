@@ -1,6 +1,7 @@
 """Rows that sum or average the patients above them, wherever they stand and whether or not they have a label.
 
-"Total" can also be a kind of operation, so a row goes only if its label is beyond doubt, or its numbers add up.
+To drop a patient is worse than to keep a total, and "Total" can be a kind of operation. So a row with an identifier of
+its own stays, and a row goes only if a label takes the identifier's place, or its numbers add up beyond chance.
 """
 
 import re
@@ -13,15 +14,20 @@ from cardiostat.core.arrays import Array
 from cardiostat.data import kinds
 from cardiostat.data.readers.footers import cells_as_text
 from cardiostat.data.readers.notation import MISSING, MISSING_AMONG_NUMBERS, is_number
+from cardiostat.data.readers.sums import FEWEST_SUMMED, adding_up, large_enough_for_sums
 
-MOST_COLUMNS, MOST_CANDIDATES, MOST_BLOCKS = 12, 20_000, 50
-FEWEST_SUMMED = 5  # rows, where nothing but the arithmetic marks a sum
+MOST_COLUMNS, MOST_CANDIDATES = 12, 2_000
+LABEL_COLUMNS = 3  # a label stands at the left
 GLANCE = 30
 
 _SURE_WORDS = r"sub[- ]?totals?|subtotale|grand totals?|sous[- ]total|(?:zwischen|gesamt)summe|(?:teil|gesamt)ergebnis"
 _WORDS = r"totals?|totale|totaal|sum|summe|gesamt|ergebnis|mean|average|avg|mittelwert|moyenne|median|count|overall"
-_SURE_LABEL = re.compile(rf"\b(?:{_SURE_WORDS})\b", re.IGNORECASE)
+_SURE_LABEL = re.compile(rf"(?:{_SURE_WORDS})\W*", re.IGNORECASE)
 _LABEL = re.compile(rf"\b(?:{_SURE_WORDS}|{_WORDS})\b", re.IGNORECASE)
+_STATISTIC = re.compile(
+    r"(?:s\.?d|s\.?e\.?m?|std?\.? ?dev\w*|std|standard (?:dev\w*|error)|stabw|variance|min\w*|max\w*|range|iqr|n|%)\W*",
+    re.IGNORECASE,
+)
 _GAPS = MISSING | MISSING_AMONG_NUMBERS
 
 
@@ -37,144 +43,138 @@ def _numbers(series: pd.Series) -> Array | None:
     return np.append(pd.to_numeric(plain, errors="coerce").to_numpy(float, na_value=np.nan), np.nan)[places]
 
 
-def _labelled(series: pd.Series) -> Array:
-    """The rows in which a word such as Total stands."""
+def _matching(series: pd.Series, pattern: str) -> Array:
+    if series.dtype.kind in "iufb":
+        return np.zeros(len(series), bool)
     if isinstance(series.dtype, pd.CategoricalDtype):
-        return np.append(_labelled(series.cat.categories.to_series()), False)[series.array.codes]
-    texts = series.astype("string")
-    return texts.str.contains(_LABEL.pattern, case=False, na=False).to_numpy(bool)
+        return np.append(_matching(series.cat.categories.to_series(), pattern), False)[series.array.codes]
+    return series.astype("string").str.contains(pattern, case=False, na=False).to_numpy(bool)
 
 
-def _large_enough_for_sums(amounts: list[Array], rows: int) -> Array:
-    """The rows that are, in each column, empty or no less than the last few above them together."""
-    found = np.arange(FEWEST_SUMMED, rows)
-    for values in amounts:
-        if (values[:GLANCE] < 0).any():
-            continue
-        for count in (2, FEWEST_SUMMED):  # the cheaper test leaves few rows for the other
-            above = sum(values[found - step] for step in range(1, count + 1))
-            found = found[~(values[found] < 0.99 * above)]
+def _is_empty(series: pd.Series) -> Array:
+    is_empty = series.isna().to_numpy()
+    return is_empty | series.isin(_GAPS).to_numpy() if series.dtype == object else is_empty
+
+
+def _identifier(body: pd.DataFrame, names: list[str]) -> int | None:
+    """The column that tells patients apart, if most rows have it. An unnamed first column numbers the rows."""
+    for place, name in enumerate(names):
+        is_named_so = kinds.named_like_person(name) or kinds.named_only_id(name) or not (name or place)
+        if is_named_so and _is_empty(body[place].head(MOST_CANDIDATES)).mean() <= 1 / 3:
+            return place
+    return None
+
+
+def _words(cells: list[str]) -> set[str]:
+    return {text for text in cells if text not in _GAPS and not is_number(text)}
+
+
+def _in_place_of_identifiers(body: pd.DataFrame, place: int) -> set[int]:
+    """Rows with a word where the others have a number or a code: a statistic's name, or a heading by itself."""
+    has_label = _matching(body[place], rf"{_LABEL.pattern}|^n ?= ?\d")
+    found = set(np.flatnonzero(has_label).tolist()) if has_label.mean() <= 1 / 2 else set()
+    without_digit = np.flatnonzero(_matching(body[place], r"^\D+$"))
+    if len(without_digit) <= min(len(body) / 2, MOST_CANDIDATES):
+        for row, cells in zip(without_digit.tolist(), cells_as_text(body.iloc[without_digit]), strict=True):
+            is_heading = len(cells) > 2 and sum(map(bool, cells)) == 1 and cells[place] not in _GAPS
+            if is_heading or _STATISTIC.fullmatch(cells[place]):
+                found.add(row)
+    return found
+
+
+def _rows_by_label(series: pd.Series) -> list[Array]:
+    """For each label such as "Total", "Subtotal A", or "north Total" beside the level "north", the rows with it."""
+    rows = np.flatnonzero(_matching(series, _LABEL.pattern))
+    if not len(rows):
+        return []
+    places, labels = pd.factorize(series.iloc[rows].astype(str))
+    levels = set(series.dropna().astype(str).unique()) if len(labels) <= MOST_CANDIDATES else set()
+    found = []
+    for place, label in enumerate(labels[:MOST_CANDIDATES]):
+        rest = _LABEL.sub("", label).strip(" :-–()")
+        if not rest or rest in levels or re.match(_SURE_WORDS, label, re.IGNORECASE):
+            found.append(rows[places == place])
     return found
 
 
 @dataclass(frozen=True)
-class _Tally:
-    """Of the patients down to some row: their number and, for each column, the sum and the count of their values."""
-
-    rows: int
-    sums: Array
-    known: Array
-
-    def less(self, other: "_Tally") -> "_Tally":
-        return _Tally(self.rows - other.rows, self.sums - other.sums, self.known - other.known)
+class _Columns:
+    amounts: list[Array]
+    wordy: list[int]
 
 
-def _half_last_digit(values: Array) -> Array:
-    """How far each value may be from what it was before it was rounded for print."""
-    decimals = np.array([len(f"{value:.6f}".rstrip("0").partition(".")[2]) for value in values])
-    return 0.5 * 10.0**-decimals + 1e-9 * np.abs(values)
+def _columns(body: pd.DataFrame, identifier: int | None) -> _Columns:
+    amounts: list[Array] = []
+    wordy: list[int] = []
+    for place, series in body.items():
+        values = _numbers(series) if place != identifier and len(amounts) < MOST_COLUMNS else None
+        if values is not None:
+            amounts.append(values)
+        if place != identifier and series.dtype.kind not in "iufb" and len(wordy) < LABEL_COLUMNS:
+            wordy.append(place)
+    return _Columns(amounts, wordy)
 
 
-def _adds_up(row: Array, block: _Tally, is_marked: bool, is_labelled: bool) -> bool:
-    """A row ``is_marked`` if it lacks what patients have, such as an identifier."""
-    filled = np.isfinite(row) & (block.known > 0)
-    if not filled.any() or block.rows < (1 if is_labelled else 2 if is_marked else FEWEST_SUMMED):
-        return False
-    values, sums, known = row[filled], block.sums[filled], block.known[filled]
-    rounding = _half_last_digit(values)
-    is_sum = np.abs(values - sums) <= rounding
-    is_mean = np.abs(values - sums / known) <= rounding
-    is_count = values == known
-    agreeing = np.mean(is_sum | is_mean | is_count)
-    # Small counts add up by chance, and a typical patient has the rounded mean.
-    telling_sums = np.count_nonzero(is_sum & (np.abs(sums) >= 20) & (known > 1))
-    telling_means = np.count_nonzero(is_mean & (rounding < 0.01) & (known > 2))
-    if is_labelled:
-        return bool(agreeing > 0.5 and (is_marked or telling_sums or telling_means))
-    if is_marked:
-        return bool(agreeing > 0.75 and (telling_sums or telling_means > 1))
-    return bool(agreeing == 1 and (telling_sums > 1 or (telling_sums and block.rows >= 20)))
+def _summed_identifiers(series: pd.Series) -> Array:
+    """A sum that was dragged across the sheet takes in the identifiers too."""
+    if series.dtype.kind not in "iuf":
+        return np.empty(0, int)
+    return large_enough_for_sums([series.to_numpy()])
 
 
-def _lacking_what_patients_have(body: pd.DataFrame, places: list[int]) -> Array:
-    """The rows that are empty in one of these columns, though it is filled in most."""
-    lacking = np.zeros(len(body), bool)
-    for place in places:
-        is_empty = body[place].isna().to_numpy()
-        if body[place].dtype == object and len(body) <= MOST_CANDIDATES:
-            is_empty = is_empty | body[place].isin(_GAPS).to_numpy()
-        if is_empty.mean() <= 1 / 3:
-            lacking |= is_empty
-    return lacking
+def _sure_without_arithmetic(body: pd.DataFrame, rows: Array, amounts: list[Array]) -> bool:
+    """A subtotal that is out of date: it has no other word, and most of its numbers are far beyond the patients'."""
+    for cells in cells_as_text(body.iloc[rows[:GLANCE]]):
+        if len(words := _words(cells)) != 1 or not _SURE_LABEL.fullmatch(words.pop()):
+            return False
+    is_beyond = []
+    for values in amounts:
+        others = np.delete(values, rows)
+        others, given = others[np.isfinite(others)], values[rows][np.isfinite(values[rows])]
+        if len(others) and len(given):
+            is_beyond.append((given > 2 * np.quantile(others, 0.9)).all())
+    return 2 * sum(is_beyond) > len(is_beyond)
 
 
-def _label_is_enough(cells: list[str], identifiers: list[int], is_marked: bool) -> bool:
-    """A patient with a subtotal gastrectomy has other words too, and an identifier of their own."""
-    words = {text for text in cells if text not in _GAPS and not is_number(text)}
-    labels = {text for text in words if _LABEL.search(text)}
-    if any(cells[place] in labels for place in identifiers):
-        return True
-    has_identifier = any(cells[place] for place in identifiers)
-    return is_marked and not has_identifier and words == labels and any(map(_SURE_LABEL.search, labels))
+def _statistics_below(body: pd.DataFrame, found: set[int]) -> set[int]:
+    """The rows such as SD, Min and Max that follow a mean or a total."""
+    more = set()
+    for start in found:
+        for row in range(start + 1, len(body)):
+            if row in found:
+                break
+            words = _words(cells_as_text(body.iloc[[row]])[0])
+            if len(words) != 1 or not _STATISTIC.fullmatch(word := words.pop()) or word == "N":
+                break
+            more.add(row)
+    return more
 
 
 def subtotal_rows(body: pd.DataFrame, names: list[str], after_gap: Array) -> list[int]:
     """The labels of such rows. ``body`` has no empty rows; ``after_gap`` marks those that stood below one."""
-    identifiers = [place for place, name in enumerate(names) if kinds.named_like_id(name) or not (name or place)]
-    amounts: list[Array] = []
-    wordy: list[int] = []
-    for place, series in body.items():
-        is_wanted = place not in identifiers and len(amounts) < MOST_COLUMNS
-        if series.dtype.kind in "iuf" and not is_wanted:
-            continue
-        if place not in identifiers and (values := _numbers(series)) is not None:
-            amounts += [values] if is_wanted else []
-        if series.dtype.kind not in "iufbM":
-            wordy.append(place)
-    is_labelled = np.zeros(len(body), bool)
-    for place in wordy[:3]:  # a label stands at the left
-        is_labelled |= _labelled(body[place])
-    is_marked = _lacking_what_patients_have(body, list(dict.fromkeys([0, *identifiers, *wordy[:3]])))
+    identifier = _identifier(body, names)
+    columns = _columns(body, identifier)
+    sure: set[int] = set()
+    labelled: list[Array] = []
+    if identifier is None:
+        labelled = [rows for place in columns.wordy for rows in _rows_by_label(body[place])]
+        labelled = [rows for rows in labelled if len(rows) <= MOST_CANDIDATES]
+        sure = {row for rows in labelled if _sure_without_arithmetic(body, rows, columns.amounts) for row in rows}
+        is_bare = np.logical_and.reduce([_is_empty(body[place]) for place in columns.wordy])
+        bare = np.flatnonzero(is_bare) if columns.wordy else np.arange(len(body))[FEWEST_SUMMED:][-3:]
+        large = large_enough_for_sums(columns.amounts)
+    else:
+        sure = _in_place_of_identifiers(body, identifier)
+        bare = np.flatnonzero(_is_empty(body[identifier]))
+        large = _summed_identifiers(body[identifier])
+        has_label = np.logical_or.reduce([_matching(body[x].iloc[bare], _SURE_WORDS) for x in columns.wordy])
+        labelled = [bare[has_label]] if np.any(has_label) else []
+        sure |= {row for rows in labelled if _sure_without_arithmetic(body, rows, columns.amounts) for row in rows}
 
-    is_candidate = is_labelled | is_marked
-    if amounts and len(large := _large_enough_for_sums(amounts, len(body))) <= MOST_CANDIDATES:
-        is_candidate[large] = True
-    if is_candidate.sum() > MOST_CANDIDATES:
-        is_candidate = is_labelled & is_marked
-    candidates = np.flatnonzero(is_candidate)[-MOST_CANDIDATES:]
-    if not len(candidates):
-        return []
-    labelled = candidates[is_labelled[candidates]]
-    cells = dict(zip(labelled.tolist(), cells_as_text(body.iloc[labelled]), strict=True))
-    by_label = {row for row in cells if _label_is_enough(cells[row], identifiers, is_marked[row])}
-    found = _by_arithmetic(amounts, candidates, by_label, after_gap, is_marked, is_labelled) if amounts else by_label
-    return body.index[sorted(found)].tolist()
-
-
-def _by_arithmetic(
-    amounts: list[Array], candidates: Array, sure: set[int], after_gap: Array, is_marked: Array, is_labelled: Array
-) -> set[int]:
-    """A block of patients starts at the top, below an empty row, or below an earlier total."""
-    gaps = np.flatnonzero(after_gap) if after_gap.mean() < 1 / 3 else np.empty(0, int)
-    stops = np.union1d(np.union1d(candidates, gaps[-MOST_CANDIDATES:]), [0])
-    rows = np.column_stack([values[stops] for values in amounts]).astype(float)
-    # For each stop, the sums and the counts from it down to the next.
-    sums = np.column_stack([np.add.reduceat(np.where(np.isfinite(x), x, 0.0), stops) for x in amounts])
-    known = np.column_stack([np.add.reduceat(np.isfinite(x), stops, dtype=int) for x in amounts])
-    sizes = np.diff(stops, append=len(after_gap))
-
-    found, may_be_total = set(sure), set(candidates.tolist())
-    so_far = _Tally(0, np.zeros(len(amounts)), np.zeros(len(amounts), int))
-    starts = [so_far]
-    for index, stop in enumerate(stops.tolist()):
-        if stop in may_be_total and stop not in found:
-            blocks = (so_far.less(start) for start in (starts[0], *starts[:-MOST_BLOCKS:-1]))
-            if any(_adds_up(rows[index], block, is_marked[stop], is_labelled[stop]) for block in blocks):
-                found.add(stop)
-        if stop in found or after_gap[stop]:
-            starts.append(so_far)
-        so_far = _Tally(so_far.rows + sizes[index], so_far.sums + sums[index], so_far.known + known[index])
-        if stop in found:
-            is_known = np.isfinite(rows[index])
-            so_far = so_far.less(_Tally(1, np.where(is_known, rows[index], 0), is_known))
-    return found
+    candidates = [bare[-MOST_CANDIDATES:], large[-MOST_CANDIDATES:], *labelled]
+    found = adding_up(columns.amounts, np.unique(np.concatenate(candidates)), sure, after_gap)
+    # A label that most of its rows do not bear out is a level.
+    for rows in labelled if identifier is None else ():
+        if np.mean([row in found for row in rows.tolist()]) < 1 / 2:
+            found.difference_update(rows.tolist())
+    return body.index[sorted(found | _statistics_below(body, found))].tolist()

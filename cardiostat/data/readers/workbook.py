@@ -1,17 +1,13 @@
 """Excel and OpenDocument sheets."""
 
-import re
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
-from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
-from xlsxwriter.utility import xl_col_to_name
 
 from cardiostat.core.errors import FileError, suggest
 from cardiostat.core.finding import Finding
@@ -23,11 +19,10 @@ from cardiostat.data.readers.cells import whole_if_possible
 from cardiostat.data.readers.merges import Merge
 from cardiostat.data.readers.notation import FORMULA_ERRORS, Notation, clean, file_mark, is_number, possible_marks
 from cardiostat.data.readers.options import Options
-from cardiostat.data.readers.shape import SAMPLE_ROWS, find_shape
+from cardiostat.data.readers.shape import SAMPLE_ROWS, Shape, find_shape
+from cardiostat.data.readers.uncalculated import uncalculated_cells
 from cardiostat.data.shapes import rows_named
 from cardiostat.data.variable import level_text
-
-_RELATIONSHIP = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 
 
 @dataclass(frozen=True)
@@ -83,8 +78,9 @@ def _as_durations(cells: tuple[Any, ...]) -> tuple[Any, ...]:
     moments = [cell for cell in cells if isinstance(cell, date)]
     if not moments or {moment.year for moment in moments} not in ({1900}, {1904}):
         return cells
-    if not any(isinstance(cell, time | timedelta) for cell in cells) and len(set(moments)) < 3:
-        return cells  # a placeholder for dates that are not known
+    has_hours = any(isinstance(cell, time | timedelta) for cell in cells)
+    if not has_hours and (len(set(moments)) < 3 or max(moment.month for moment in moments) > 2):
+        return cells  # true dates, or a placeholder for those that are not known
     # Excel counts a 29 February 1900, which never was.
     days_zero = (datetime(1899, 12, 31), datetime(1899, 12, 30)) if moments[0].year == 1900 else (datetime(1904, 1, 1),)
 
@@ -120,60 +116,43 @@ def _column(name: str, cells: tuple[Any, ...], as_text: bool, notation: Notation
     return pd.Series(list(map(level_text, cells)), dtype=object)
 
 
-def _sheet_xml(path: Path, name: str) -> tuple[bytes, bool]:
-    """One sheet of an .xlsx file, and whether the workbook asks to be calculated when it is opened."""
-    with ZipFile(path) as archive:
-        book = archive.read("xl/workbook.xml")
-        sheets = ElementTree.fromstring(book).iterfind("{*}sheets/{*}sheet")
-        key = next(sheet.get(_RELATIONSHIP) for sheet in sheets if sheet.get("name") == name)
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
-        return archive.read(target[1:] if target.startswith("/") else f"xl/{target}"), b'fullCalcOnLoad="1"' in book
+def _noting_rows(code: str, path: Path, what: str, rows: list[int]) -> list[Finding]:
+    where = rows_named(row + 1 for row in rows)
+    return [Finding(code, (), f"In '{path.name}', {what} ({where} of the sheet).")] if rows else []
 
 
-def _uncalculated(path: Path, sheet: Sheet, names: list[str], start: int) -> list[int]:
-    """Columns of formulas that a program wrote and no spreadsheet has worked out, which hold nothing or zeros."""
-    rows = sheet.rows[start:]
-    blank = [place for place, name in enumerate(names) if name and all(row[place] in ("", 0) for row in rows)]
-    if not blank or path.suffix.lower() not in (".xlsx", ".xlsm"):
-        return []
-    try:
-        content, zeros_stand_in = _sheet_xml(path, sheet.name)
-    except (KeyError, StopIteration):  # the parts have other names than Excel gives them
-        return []
-    results = rb"<v ?/>|<v></v>|</c>|<v>0</v>" if zeros_stand_in else rb"<v ?/>|<v></v>|</c>"
-    formula = rb'<c r="([A-Z]+)\d+"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:%b)' % results
-    letters = {found.decode() for found in re.findall(formula, content)}
-    return [place for place in blank if xl_col_to_name(place) in letters]
+def _without_uncalculated(path: Path, sheet: Sheet, shape: Shape) -> list[Finding]:
+    cells = uncalculated_cells(path, sheet.name)
+    cells = [(row, place) for row, place in cells if shape.start <= row < len(sheet.rows) and place < len(shape.names)]
+    for row, place in cells:
+        sheet.rows[row][place] = ""
+    names = tuple(dict.fromkeys(shape.names[place] for _, place in cells))
+    message = (
+        f"The formulas in {quoted(names)} were never calculated, and were read as missing. "
+        "Open the file in a spreadsheet program, and save it again."
+    )
+    return [Finding("formula-error", names, message)] if cells else []
 
 
 def read_workbook(path: Path, options: Options) -> Cohort:
     sheet = read_sheet(path, options.sheet)
     rows, findings = sheet.rows, list(sheet.findings)
     if options.skip is None and not options.names:
-        merges.lower_names(rows, [merge for merge in sheet.merges if merge.top < 10])
+        merges.join_header_rows(rows, [merge for merge in sheet.merges if merge.top < 10])
     head = rows[: SAMPLE_ROWS + (options.skip or 0)]
     shape = find_shape(path.name, [list(map(cell_text, row)) for row in head], options)
     if options.names and len(options.names) != len(rows[0]):
         raise FileError(f"'{path.name}' has {len(rows[0])} columns, but names= gives {len(options.names)}.")
-    if headings := merges.fill(rows, sheet.merges, shape.start):
-        where = rows_named(row + 1 for row in headings)
-        message = f"In '{path.name}', a heading or note across several columns went unread ({where} of the sheet)."
-        findings.append(Finding("heading-rows", (), message))
-    if uncalculated := _uncalculated(path, sheet, shape.names, shape.start):
-        names = tuple(shape.names[place] for place in uncalculated)
-        message = (
-            f"The formulas in {quoted(names)} were never calculated, and were read as missing. "
-            "Open the file in a spreadsheet program, and save it again."
-        )
-        findings.append(Finding("formula-error", names, message))
+    findings += _without_uncalculated(path, sheet, shape)
+    headings, spread = merges.fill(rows, sheet.merges, shape.start)
+    findings += _noting_rows("heading-rows", path, "a heading or note across several columns went unread", headings)
+    findings += _noting_rows("merged-cells", path, "a cell merged across columns gave its value to each", spread)
 
     sample = zip(*head[shape.start :], strict=True)
     mark = options.decimal or file_mark([clean(cell) for cell in cells if isinstance(cell, str)] for cells in sample)
-    notation = Notation(mark, "")
+    notation = Notation(mark, "", is_stated=bool(options.decimal))
     body, pointed = {}, set()
     for place, (name, cells) in enumerate(zip(shape.names, zip(*rows[shape.start :], strict=True), strict=False)):
-        cells = ("",) * len(cells) if place in uncalculated else cells
         body[place] = _column(name, cells, entry_for(name, options).kind == "text", notation)
         if any(isinstance(cell, float) for cell in cells):
             pointed.add(name)

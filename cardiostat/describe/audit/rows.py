@@ -12,7 +12,7 @@ from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import round_half_up
 from cardiostat.core.words import plural
 from cardiostat.data.column import Column
-from cardiostat.data.kinds import named_like_other_unit
+from cardiostat.data.kinds import named_like_other_unit, named_like_person, named_only_id
 from cardiostat.data.patients import repeating_identifier
 from cardiostat.data.scope import Scope
 from cardiostat.data.shapes import rows_where
@@ -66,6 +66,13 @@ def check_duplicates(scope: Scope) -> Iterator[Finding]:
         yield Finding("duplicate-rows", (), message)
     patient = repeating_identifier(scope)
     for name in identifiers:
+        is_unknown = data[name].isna().to_numpy()
+        if is_unknown.any() and (named_like_person(name) or named_only_id(name)):
+            message = (
+                f"'{name}' is missing in {rows_where(is_unknown)}, each of which counts as another patient. "
+                "If they are later rows of the patient above, fill it in."
+            )
+            yield Finding("missing-ids", (name,), message)
         again = (data[name].duplicated() & data[name].notna()).to_numpy()
         if name == patient:
             consequence = "Tests and models allow for that, by clustering. If it is a slip, keep one row a patient."

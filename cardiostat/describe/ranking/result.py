@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from cardiostat.core.disclosure import Tally
 from cardiostat.core.errors import OptionError, check_count
 from cardiostat.core.finding import Finding
 from cardiostat.core.numbers import Count, Number, Part, PValue, decimals_for, with_interval
@@ -139,7 +140,7 @@ class Ranking(Result):
                     else cell(Count(row.rank)),
                     cell(*parts, note=unsigned if row.unsigned else None),
                     *[cell(PValue(row.p_value)), cell(PValue(row.q_value))] * tested,
-                    cell(Count(row.n)),
+                    cell(Count(row.n), guard=Tally((self.n - row.n,))),
                     *([cell(row.shape)] if has_shapes else []),
                 ),
                 key=(row.label,),

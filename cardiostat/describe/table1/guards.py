@@ -54,4 +54,7 @@ class VariableGuards:
     def comparison(self, limit: int) -> int | None:
         """A p-value or an SMD can be solved for a hidden cell."""
         levels = self.counts[:MISSING]
-        return NOTHING if ((levels > 0) & (levels < limit)).any() or hidden_groups(self.sizes, limit).any() else ALL
+        is_hidden = ((levels > 0) & (levels < limit)).any() or hidden_groups(self.sizes, limit).any()
+        # A level that is hidden only to protect a small count of missing values would give that away.
+        protects_another = len(levels) > 1 and self._hidden(limit)[:MISSING].any()
+        return NOTHING if is_hidden or protects_another else ALL
