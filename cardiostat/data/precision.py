@@ -5,6 +5,7 @@ decimal that is stored the same way, which moves it by less than its own roundin
 """
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from cardiostat.core.arrays import Array
 
 SAMPLE = 200
 SURE_DIGITS = 6  # any decimal of this many significant digits survives single precision
-BLOCK = 1 << 16  # values at a time, so that the working copies stay small
+LOWEST_EXPONENT = -150  # of single precision
+BLOCK = 1 << 14  # values at a time, so that the working copies stay small
 
 
 def _rounded(values: Array, digits: int) -> Array:
@@ -24,15 +26,22 @@ def _rounded(values: Array, digits: int) -> Array:
         return np.where(values == np.rint(values), values, np.rint(values * scale) / scale)
 
 
+@cache
+def _finest_scales(dtype: np.dtype) -> Array:
+    """For each binary exponent from the lowest: the finest power of ten whose steps this type keeps apart."""
+    exponents = np.arange(LOWEST_EXPONENT, -LOWEST_EXPONENT)
+    spacing = 2.0 ** (exponents - 1 - np.finfo(dtype).nmant)
+    return 10.0 ** np.clip(np.floor(-np.log10(spacing)), 0, 22)
+
+
 def _from_short_floats(stored: Array) -> Array:
-    values = stored.astype(float)
-    sure_digits = np.finfo(stored.dtype).precision
+    values, scales = stored.astype(float), _finest_scales(stored.dtype)
     for start in range(0, len(values), BLOCK):
         block = slice(start, start + BLOCK)
-        longer = _rounded(values[block], sure_digits + 1)
-        shorter = _rounded(values[block], sure_digits)
-        for decimals in (longer, shorter):
-            np.copyto(values[block], decimals, where=decimals.astype(stored.dtype) == stored[block])
+        with np.errstate(all="ignore"):
+            scale = scales.take(np.frexp(stored[block])[1] - LOWEST_EXPONENT, mode="clip")
+            decimals = np.rint(values[block] * scale) / scale
+            values[block] = np.where(decimals.astype(stored.dtype) == stored[block], decimals, values[block])
     return values
 
 

@@ -43,12 +43,18 @@ def _numbers(series: pd.Series) -> Array | None:
     return np.append(pd.to_numeric(plain, errors="coerce").to_numpy(float, na_value=np.nan), np.nan)[places]
 
 
+def _contains(texts: pd.Series, pattern: str) -> Array:
+    return texts.astype("string").str.contains(pattern, case=False, na=False).to_numpy(bool)
+
+
 def _matching(series: pd.Series, pattern: str) -> Array:
     if series.dtype.kind in "iufb":
         return np.zeros(len(series), bool)
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        return np.append(_matching(series.cat.categories.to_series(), pattern), False)[series.array.codes]
-    return series.astype("string").str.contains(pattern, case=False, na=False).to_numpy(bool)
+    if series.head(GLANCE).is_unique:
+        return _contains(series, pattern)
+    distinct = pd.Series(series.unique())  # far fewer than the rows
+    matches = distinct[_contains(distinct, pattern)]
+    return series.isin(matches).to_numpy() if len(matches) else np.zeros(len(series), bool)
 
 
 def _is_empty(series: pd.Series) -> Array:

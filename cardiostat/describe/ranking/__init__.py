@@ -31,6 +31,7 @@ from cardiostat.describe.ranking.clustered import clustered_score
 from cardiostat.describe.ranking.features import Feature, as_features, rank_limits, ranks_of, score_columns
 from cardiostat.describe.ranking.result import Ranking
 from cardiostat.describe.ranking.scores import METHODS, Score, is_nominal
+from cardiostat.stats.contingency import cross_tabulate
 from cardiostat.stats.multiplicity import p_adjust
 
 RankMethod = Literal[
@@ -58,10 +59,13 @@ def _flagged(features: list[Feature], scores: list[Score]) -> list[Finding]:
 
 def _smallest_group(column: Column, y: Array) -> float:
     """Among the patients with and without the event: at any level of a category, or with a known measurement."""
-    if column.is_factor or not column.missing().any():
+    if column.is_factor:
+        return fewest(cross_tabulate(column.values, len(column.levels), y, 2)[1:, 1:].ravel().tolist())
+    if crossed_sizes([column]):  # an amount with two values
         return fewest(crossed_sizes([column], y))
     is_known = ~column.missing()
-    return fewest(crossed_sizes([column.take(is_known)], y[is_known]))
+    events = int(np.count_nonzero(is_known & (y == 1)))
+    return fewest((events, int(np.count_nonzero(is_known)) - events))
 
 
 def _frame(features: list[Feature], scores: list[Score], known: list[int], method: str) -> pd.DataFrame:
