@@ -10,6 +10,7 @@ import pandas as pd
 from cardiostat.core.arrays import Array
 from cardiostat.data import kinds
 from cardiostat.data.column import Column
+from cardiostat.data.encode import encode
 from cardiostat.data.identifiers import in_index, of_patients, possible_identifiers
 from cardiostat.data.shapes import rows_named
 from cardiostat.data.variable import EVENT_WORDS, NO_EVENT_WORDS, Kind, Variable
@@ -46,16 +47,22 @@ _USUAL_WORDS = re.compile(
     r"others?|unknown|not|no|non|none|known|stated|recorded|reported|specified|applicable|available|done|assessed"
     r"|measured|documented|data|missing|refused|declined|prefers?|to|say|answer|do|don|t|does|know|sure|unsure|unclear"
     r"|uncertain|maybe|possible|probable|borderline|equivocal|indeterminate|inconclusive|pending|former|current|never"
-    r"|ex|occasional|smoker|yes|or|and|more|than|one|two|both|mild|moderate|severe|very|low|high|lost|follow|up"
+    r"|ex|occasional|smoker|yes|or|and|more|than|one|two|both|mild|moderate|severe|very|low|high|lost|follow|up|inf"
     r"|binary|nonbinary|intersex|diverse|trans\w*|male|female|gender|race|races|mixed|multiple|multiracial|american"
     r"|indian|alaskan?|native|hawaiian|pacific|islander|african|asian|black|white|hispanic|latin[oa]|middle|eastern"
     r"|south|east|north|caribbean|aboriginal|torres|strait|indigenous"
 )
 
 
+def _is_identifier(name: str, values: pd.Series) -> bool:
+    return encode(values, Variable(name)).variable.kind == "identifier"
+
+
 def patient_numbers(frame: pd.DataFrame, declared: list[str]) -> Array | None:
     """Each row's patient, where some have several rows. ``declared`` are the identifiers by the codebook."""
     columns = {name: frame[name] for name in possible_identifiers(frame.columns, declared)}
+    # A column called "participant" may only say yes or no.
+    columns = {name: values for name, values in columns.items() if name in declared or _is_identifier(name, values)}
     columns |= {name: frame.index.get_level_values(name).to_series() for name in in_index(frame.index, frame.columns)}
     name = of_patients({name: pd.Index(values.dropna()) for name, values in columns.items()})
     if name is None:

@@ -176,3 +176,8 @@ def test_a_few_names_among_empty_cells():
 @pytest.mark.parametrize("name", ["mobile", "address", "name", "notes_available"])
 def test_a_category_is_not_known_by_its_name_alone(name):
     assert "Aided" in repr(cs.table1("~ .", {name: [*["Aided", "Bedbound"] * 20, "Independent"]}))
+
+
+def test_a_flag_called_participant_is_no_identifier():
+    wards = [f"Ward {letter}" for letter in "ABCDEFGHIJ"]
+    assert "Ward J" in repr(cs.table1("~ v1", {"participant": [0, 1] * 50, "v1": wards * 10}))
