@@ -99,13 +99,8 @@ def _has_sign(text: str, signs: tuple[re.Pattern[str], ...], shared: list[str]) 
     return any(sign.search(text) and not any(map(sign.search, shared)) for sign in signs)
 
 
-def _is_remark(text: str, shared: list[str], is_alone: bool) -> bool:
-    """Is this value of one or two patients unlike the levels that others share? ``is_alone``: one among many."""
-    words = _WORD.findall(text.casefold())
-    in_shared_levels = set(_WORD.findall(" ".join(shared).casefold()))
-    says_nothing_new = all(word in in_shared_levels or _USUAL_WORDS.fullmatch(word) for word in words)
-    if len(text) < 7 or (says_nothing_new and not re.search(r"\d{4}", text)):
-        return False
+def _reads_like_remark(text: str, shared: list[str], is_alone: bool) -> bool:
+    words = _WORD.findall(text)
     if words and _has_sign(text, _SURE_SIGNS, shared):
         return True
     if not is_alone:
@@ -115,6 +110,15 @@ def _is_remark(text: str, shared: list[str], is_alone: bool) -> bool:
     if all(level.casefold() in _ANSWERS for level in shared):
         return len(words) > 1
     return len(words) > 3 and len(text) > 2 * max(map(len, shared))
+
+
+def _is_remark(text: str, shared: list[str], is_alone: bool) -> bool:
+    """Is this value of one or two patients unlike the levels that others share? ``is_alone``: one among many."""
+    if len(text) < 7 or not _reads_like_remark(text, shared, is_alone):
+        return False
+    known = set(_WORD.findall(" ".join(shared).casefold()))
+    has_new_word = any(not (word in known or _USUAL_WORDS.fullmatch(word)) for word in _WORD.findall(text.casefold()))
+    return has_new_word or re.search(r"\d{4}", text) is not None
 
 
 def _without_values(column: Column, kind: Kind) -> Column:
@@ -144,11 +148,8 @@ def screened(column: Column, declared: Variable, find_patients: Callable[[], Arr
         return _without_values(column, "identifier")
     counts = column.counts()
     present = np.flatnonzero(counts)
-    if (
-        not len(present)
-        or counts[present].min() > MOST_ROWS_OF_A_PATIENT
-        or (column.variable.ordered and not declared.levels)
-    ):
+    is_users_scale = column.variable.ordered and not declared.levels  # an ordered pandas categorical
+    if is_users_scale or not len(present) or counts[present].min() > MOST_ROWS_OF_A_PATIENT:
         return column
     numbers = find_patients()
     patients = counts[present] if numbers is None else _patients_at_each_level(column, numbers)[present]

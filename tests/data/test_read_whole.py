@@ -95,6 +95,7 @@ def test_a_sum_that_takes_in_the_identifiers(read):
     [
         "id,operation,smoker,age\n1,Hemi,yes,60\n2,Hemi,no,70\n3,Total hip,,65\n4,Hemi,no,80\n5,Total hip,yes,72\n",
         "sex,gastrectomy,age\nf,Partial,50\nm,Subtotal,60\n,Subtotal,55\nm,Partial,71\n",
+        "patient,age,sbp\nAnn Lee,50,120\nSum Wong,61,130\nMax,70,140\nBo Wu,44,150\n",
         "test,value\n" + "HDL,50\nLDL,120\nTotal cholesterol,170\n" * 20,
         "test_id,value,unit\n" + "HDL,50,mg\nLDL,120,mg\nTotal cholesterol,200,mg\n" * 20,
         "patient_id,test,value\n" + "".join(f"{i},HDL,50\n{i},LDL,120\n{i},Total,170\n" for i in range(20)),

@@ -25,7 +25,8 @@ _WORDS = r"totals?|totale|totaal|sum|summe|gesamt|ergebnis|mean|average|avg|mitt
 _SURE_LABEL = re.compile(rf"(?:{_SURE_WORDS})\W*", re.IGNORECASE)
 _LABEL = re.compile(rf"\b(?:{_SURE_WORDS}|{_WORDS})\b", re.IGNORECASE)
 _STATISTIC = re.compile(
-    r"(?:s\.?d|s\.?e\.?m?|std?\.? ?dev\w*|std|standard (?:dev\w*|error)|stabw|variance|min\w*|max\w*|range|iqr|n|%)\W*",
+    r"(?:s\.?d|s\.?e\.?m?|std?\.? ?dev\w*|std|standard (?:dev\w*|error)|stabw|variance|m(?:in|ax)(?:imum)?|range|iqr"
+    r"|n|%)\W*",
     re.IGNORECASE,
 )
 _GAPS = MISSING | MISSING_AMONG_NUMBERS
@@ -77,14 +78,17 @@ def _words(cells: list[str]) -> set[str]:
 
 def _in_place_of_identifiers(body: pd.DataFrame, place: int) -> set[int]:
     """Rows with a word where the others have a number or a code: a statistic's name, or a heading by itself."""
+    without_digit = np.flatnonzero(_matching(body[place], r"^\D+$"))
+    if len(without_digit) > min(len(body) / 2, MOST_CANDIDATES):
+        # The identifiers are names, and Sum or Max can be part of one.
+        label = rf"^(?:{_SURE_WORDS}|{_WORDS})\W*$|^(?:{_SURE_WORDS})"
+        return set(np.flatnonzero(_matching(body[place], label)).tolist())
     has_label = _matching(body[place], rf"{_LABEL.pattern}|^n ?= ?\d")
     found = set(np.flatnonzero(has_label).tolist()) if has_label.mean() <= 1 / 2 else set()
-    without_digit = np.flatnonzero(_matching(body[place], r"^\D+$"))
-    if len(without_digit) <= min(len(body) / 2, MOST_CANDIDATES):
-        for row, cells in zip(without_digit.tolist(), cells_as_text(body.iloc[without_digit]), strict=True):
-            is_heading = len(cells) > 2 and sum(map(bool, cells)) == 1 and cells[place] not in _GAPS
-            if is_heading or _STATISTIC.fullmatch(cells[place]):
-                found.add(row)
+    for row, cells in zip(without_digit.tolist(), cells_as_text(body.iloc[without_digit]), strict=True):
+        is_heading = len(cells) > 2 and sum(map(bool, cells)) == 1 and cells[place] not in _GAPS
+        if is_heading or _STATISTIC.fullmatch(cells[place]):
+            found.add(row)
     return found
 
 
