@@ -231,11 +231,13 @@ class Survival(Result):
             self.at(self.times).groupby("group"),
             self.medians(),
         )
+        # Words are not hidden as numbers are, and these tell of a small group too.
+        not_reached = cell("Not reached", guard=Tally(self.rows.sizes()))
         rows = []
         for index, (label, (times, events)) in enumerate(self.rows.each().items()):
             median, low, high = medians.loc[label]
             cells = [cell(Count(events.sum()), "/", Count(len(times)))]
-            cells += [cell("Not reached") if math.isnan(median) else cell(*with_interval(median, low, high, decimals))]
+            cells += [not_reached if math.isnan(median) else cell(*with_interval(median, low, high, decimals))]
             # Survival at two times gives away the events between them.
             events_by = [events[times <= time].sum() for time in sorted(self.times)]
             by_then = Tally(tuple(np.diff([0, *events_by, events.sum()])))

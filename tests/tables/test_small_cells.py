@@ -158,3 +158,9 @@ def test_a_summary_does_not_call_a_hidden_effect_absent():
     assert "The odds ratios that rest on a small count are hidden" in " ".join(
         repr(cs.analyze("ill ~ sign + days", data, style=STYLE)).split()
     )
+
+
+def test_a_median_that_is_not_reached_is_hidden_too():
+    result = cs.survfit("Surv(days, rare) ~ ill", RARE)
+    assert "Not reached" in repr(result)
+    assert "Not reached" not in result.table(STYLE).to_text()
