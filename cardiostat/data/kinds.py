@@ -18,7 +18,7 @@ GLANCE = 200  # values that settle most columns without a look at the rest
 
 NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _ZERO_PADDED = re.compile(r"0[0-9]+(?:\.[0-9]+)?|[0-9]{16,}")  # or too long for a float to keep
-_CENSORED = re.compile(r"[<>≤≥]=?\s*([0-9]*[.,]?[0-9]+)")
+CENSORED = re.compile(r"[<>≤≥]=?\s*([0-9]*[.,]?[0-9]+)")
 _SPAN = re.compile(r"[0-9.]+ ?(?:-|–|to) ?<?[0-9.]+")
 _MEASUREMENT = re.compile(r"[<>≤≥~$€£]?=?\s*[+-]?[0-9][0-9.,]*\s*[^0-9]{0,12}")
 _DIAGNOSIS = re.compile(r"[A-Z][0-9]{2}(?:\.?[0-9A-Z]{1,4})?")
@@ -243,7 +243,7 @@ def strays(name: str, texts: Sequence[str], counts: Array) -> list[str]:
         return others
     if not len(numbers):
         return []
-    limits = [float(match[1].replace(",", ".")) for text in others if (match := _CENSORED.fullmatch(text))]
+    limits = [float(match[1].replace(",", ".")) for text in others if (match := CENSORED.fullmatch(text))]
     if _repeat_like_codes(numbers, rows):
         # "0, 1, 2, >2" are bands; "6, 7, 12, <5" are measurements.
         if any(_SPAN.fullmatch(text) for text in others):

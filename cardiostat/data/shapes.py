@@ -7,9 +7,9 @@ import numpy as np
 
 from cardiostat.core.arrays import Array
 from cardiostat.core.words import join, plural
+from cardiostat.data.kinds import CENSORED
 
 MOST_ROWS_NAMED = 5
-_LIMIT = re.compile(r"[<>≤≥]=?\s*[0-9]*[.,]?[0-9]+")
 _DIGITS_AND_MARKS = re.compile(r"[\d\W]{1,24}")
 
 
@@ -30,7 +30,7 @@ def shape_of(text: str) -> str:
     >>> [shape_of(text) for text in ("13/01/40", "haemolysed, see note", "<0.5")]
     ["the form '##/##/##'", 'text of 20 characters', "'<0.5'"]
     """
-    if _LIMIT.fullmatch(text):
+    if CENSORED.fullmatch(text):
         return f"'{text}'"
     if _DIGITS_AND_MARKS.fullmatch(text):
         masked = re.sub(r"\d", "#", text)

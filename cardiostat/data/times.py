@@ -33,7 +33,7 @@ def in_unit(durations: pd.Series, unit: str) -> Array:
 
 def without_zone(text: str) -> str:
     """The moment as its own clock showed it. In UTC, 00:30+01:00 would fall on the day before."""
-    return _ZONE.sub(r"\1", text)
+    return _ZONE.sub(r"\1", text) if ":" in text else text
 
 
 def minutes_from_utc(text: str) -> int | None:

@@ -59,11 +59,8 @@ def _grouped(formula: str, data: Data, factors: bool) -> tuple[list[Column], Col
     if not by:
         return columns, factor("", np.zeros(scope.rows), [""]), "."
     dropped = complete_rows({by[0].name: by[0].missing()})[1]
-    return (
-        columns,
-        by[0].observed()[0],
-        " ".join((f" by {by[0].variable.running_title}.", *(finding.message for finding in dropped))),
-    )
+    ending = " ".join((f" by {by[0].variable.running_title}.", *(finding.message for finding in dropped)))
+    return columns, by[0].observed()[0], ending
 
 
 def _subject(columns: list[Column], several: str) -> str:

@@ -25,7 +25,7 @@ from cardiostat.data.shapes import rows_named
 from cardiostat.data.variable import Variable
 
 _RULE = re.compile(r"\s*(?::?[-_=]{3,}:?\s*)?")
-_STATED_FIELDS = frozenset(field.name for field in fields(Variable) if field.repr) - {"name"}
+_STATED_FIELDS = [field.name for field in fields(Variable) if field.repr and field.name != "name"]
 
 
 def _blank(series: pd.Series) -> pd.Series:
@@ -148,8 +148,7 @@ def assemble_typed(
     for from_file in entries:
         name = from_file.name
         series, given = frame[name], entry_for(name, options)
-        stated = {field.name: value for field in fields(given) if (value := getattr(given, field.name))}
-        entry = from_file.updated(**{key: value for key, value in stated.items() if key in _STATED_FIELDS})
+        entry = from_file.updated(**{key: value for key in _STATED_FIELDS if (value := getattr(given, key))})
         if entry.codes and options.na:
             entry = replace(entry, missing=(*entry.missing, *options.na))
         if pd.api.types.infer_dtype(series) in ("string", "time") and not entry.codes:

@@ -19,10 +19,11 @@ from cardiostat.data.precision import as_typed_in_file
 from cardiostat.data.readers.dates import (
     SHORT_CLOCK,
     UnreadDateError,
+    in_zones,
     read_dates,
     read_durations,
-    with_offsets,
     with_time_unit,
+    zones_of,
 )
 from cardiostat.data.readers.notation import FORMULA_ERRORS, MISSING, MISSING_AMONG_NUMBERS, Notation, clean, is_number
 from cardiostat.data.shapes import rows_where, shape_of
@@ -93,8 +94,8 @@ def _as_dates(cells: _Cells, entry: Variable) -> tuple[Array, Variable]:
     texts = [text for text in cells.counts if text not in MISSING_AMONG_NUMBERS and text not in entry.missing]
     try:
         moments = cells.spread(dict(zip(texts, read_dates(texts), strict=True)), "datetime64[us]")
-        places = cells.spread({text: place for place, text in enumerate(texts)}, float)
-        return with_offsets(moments, places, texts) if texts else moments, entry
+        zones = zones_of(texts)
+        return in_zones(moments, cells.spread(zones, object)) if zones else moments, entry
     except UnreadDateError as unread:
         row = cells.holding([unread.text]).argmax() + 1
         message = (

@@ -60,7 +60,7 @@ def read_dates(texts: list[str]) -> Array:
     _refuse_half_converted(texts, parts)
     order = r"\3-\2-\1" if day_first else r"\3-\1-\2"
     year_first = [_NUMERIC.sub(order, text, 1) if _NUMERIC.match(text) else text for text in texts]
-    local = [without_zone(text) if ":" in text else text for text in year_first]
+    local = list(map(without_zone, year_first))
     layout = "ISO8601" if all(text[:4].isdigit() and text[-1] not in "mM" for text in local) else "mixed"
     dates = pd.to_datetime(local, format=layout, errors="coerce", utc=True).tz_localize(None)
     if dates.hasnans:
@@ -68,18 +68,26 @@ def read_dates(texts: list[str]) -> Array:
     return dates.to_numpy()
 
 
-def with_offsets(moments: Array, places: Array, texts: list[str]) -> Any:
-    """``moments`` are local times, and ``places`` give each one's text. They get their offsets, if all have one."""
-    if any(minutes_from_utc(text) is None for text in texts):
-        return moments
-    zones = [timezone(timedelta(minutes=minutes_from_utc(text) or 0)) for text in texts]
-    local = pd.DatetimeIndex(moments)
-    if len(set(zones)) == 1:
-        return local.tz_localize(zones[0]).array
+def zones_of(texts: list[str]) -> dict[str, timezone]:
+    """Each moment's offset from UTC, if all have one."""
+    zones = {}
+    for text in texts:
+        minutes = minutes_from_utc(text)
+        if minutes is None:
+            return {}
+        zones[text] = timezone(timedelta(minutes=minutes))
+    return zones
+
+
+def in_zones(moments: Array, zones: Array) -> Any:
+    """Local times with each row's offset, which is None where the time is missing."""
+    local, distinct = pd.DatetimeIndex(moments), set(zones) - {None}
+    if len(distinct) == 1:
+        return local.tz_localize(distinct.pop()).array
     # A column of pandas' own type has one zone, and summer time makes two.
     zoned = np.full(len(local), pd.NaT, object)
-    for zone in set(zones):
-        rows = np.isin(places, [place for place, other in enumerate(zones) if other == zone])
+    for zone in distinct:
+        rows = zones == zone
         zoned[rows] = local[rows].tz_localize(zone).astype(object)
     return pd.Series(zoned, dtype=object).array
 

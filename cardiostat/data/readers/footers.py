@@ -21,7 +21,7 @@ def cells_as_text(rows: pd.DataFrame) -> list[list[str]]:
     return [["" if pd.isna(value) else clean(level_text(value)) for value in row] for row in rows.to_numpy(object)]
 
 
-def is_footer(cells: list[str], above: list[set[str]], apart: bool) -> bool:
+def _is_footer(cells: list[str], above: list[set[str]], apart: bool) -> bool:
     """``above`` has each column's earlier cells, and ``apart`` is whether an empty row stands between."""
     (place, first), *others = [(place, text) for place, text in enumerate(cells) if text]
     if first in above[place] and not is_number(first):
@@ -55,7 +55,7 @@ def footer_rows(body: pd.DataFrame) -> list[int]:
         gap = next((i for i in range(index - 1, max(0, index - 5), -1) if not any(tail[i])), None)
         patients = [row for row in tail[: index if gap is None else gap] if any(row)]
         above = list(map(set, zip(*patients, strict=True)))
-        if not patients or not is_footer(tail[index], above, apart=gap is not None):
+        if not patients or not _is_footer(tail[index], above, apart=gap is not None):
             break
         found.insert(0, last_rows.index[index])
     return found

@@ -27,6 +27,8 @@ MISSING_AMONG_NUMBERS = frozenset(
     {"-", "--", "–", "—", "missing", "Missing", "MISSING", *(f".{x}" for x in ascii_letters)}
 )
 
+GAPS = MISSING | MISSING_AMONG_NUMBERS
+
 _WRITTEN = {
     mark: re.compile(
         rf"[+-]?(?:(?:[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"

@@ -9,13 +9,12 @@ from itertools import count, zip_longest
 from cardiostat.core.errors import FileError
 from cardiostat.core.finding import Finding
 from cardiostat.core.words import quoted
-from cardiostat.data.readers.notation import MISSING, MISSING_AMONG_NUMBERS, UNIT, clean, is_number
+from cardiostat.data.readers.notation import GAPS, UNIT, clean, is_number
 from cardiostat.data.readers.options import Options
 
 HEADER_WITHIN = 40
 SAMPLE_ROWS = 200
 Rows = Sequence[Sequence[str]]
-_GAPS = MISSING | MISSING_AMONG_NUMBERS
 _REDCAP_STATUS = "Complete?"
 _DASHES = re.compile(r"[(\[]?[-–—−_/]+[)\]]?")
 _HEADER_UNIT = re.compile(
@@ -46,7 +45,7 @@ class Shape:
 
 
 def _is_word(text: str) -> bool:
-    return text not in _GAPS and not is_number(text.lstrip("<>≤≥= "))
+    return text not in GAPS and not is_number(text.lstrip("<>≤≥= "))
 
 
 def _filled(row: Sequence[str]) -> int:
@@ -123,7 +122,7 @@ def _lacks_header(rows: Rows, header: int, numeric: list[int]) -> bool:
 def _units(row: Sequence[str], below: Rows, numeric: list[int]) -> list[str]:
     """The units that this row under the header gives, or none if it is a patient's."""
     has_dashes = any(map(_DASHES.fullmatch, row))
-    row = ["" if text in _GAPS or _DASHES.fullmatch(text) else text for text in row]
+    row = ["" if text in GAPS or _DASHES.fullmatch(text) else text for text in row]
     if numeric and has_dashes and not any(row):
         return row
     words = [(place, text) for place, text in enumerate(row) if place not in numeric and text]

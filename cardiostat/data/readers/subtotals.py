@@ -13,7 +13,7 @@ import pandas as pd
 from cardiostat.core.arrays import Array
 from cardiostat.data import kinds
 from cardiostat.data.readers.footers import cells_as_text
-from cardiostat.data.readers.notation import MISSING, MISSING_AMONG_NUMBERS, is_number
+from cardiostat.data.readers.notation import GAPS, is_number
 from cardiostat.data.readers.sums import FEWEST_SUMMED, adding_up, large_enough_for_sums
 
 MOST_COLUMNS, MOST_CANDIDATES = 12, 2_000
@@ -29,14 +29,13 @@ _STATISTIC = re.compile(
     r"|n|%)\W*",
     re.IGNORECASE,
 )
-_GAPS = MISSING | MISSING_AMONG_NUMBERS
 
 
 def _numbers(series: pd.Series) -> Array | None:
     """The column as amounts, if it is mostly that. A label among them is missing."""
     if series.dtype.kind in "iuf":
         return series.to_numpy()
-    first = [text for (text,) in cells_as_text(series.head(GLANCE).to_frame()) if text not in _GAPS]
+    first = [text for (text,) in cells_as_text(series.head(GLANCE).to_frame()) if text not in GAPS]
     if not first or sum(map(is_number, first)) < 0.7 * len(first):
         return None
     places, texts = pd.factorize(series)
@@ -60,7 +59,7 @@ def _matching(series: pd.Series, pattern: str) -> Array:
 
 def _is_empty(series: pd.Series) -> Array:
     is_empty = series.isna().to_numpy()
-    return is_empty | series.isin(_GAPS).to_numpy() if series.dtype == object else is_empty
+    return is_empty | series.isin(GAPS).to_numpy() if series.dtype == object else is_empty
 
 
 def _identifier(body: pd.DataFrame, names: list[str]) -> int | None:
@@ -73,7 +72,7 @@ def _identifier(body: pd.DataFrame, names: list[str]) -> int | None:
 
 
 def _words(cells: list[str]) -> set[str]:
-    return {text for text in cells if text not in _GAPS and not is_number(text)}
+    return {text for text in cells if text not in GAPS and not is_number(text)}
 
 
 def _in_place_of_identifiers(body: pd.DataFrame, place: int) -> set[int]:
@@ -86,7 +85,7 @@ def _in_place_of_identifiers(body: pd.DataFrame, place: int) -> set[int]:
     has_label = _matching(body[place], rf"{_LABEL.pattern}|^n ?= ?\d")
     found = set(np.flatnonzero(has_label).tolist()) if has_label.mean() <= 1 / 2 else set()
     for row, cells in zip(without_digit.tolist(), cells_as_text(body.iloc[without_digit]), strict=True):
-        is_heading = len(cells) > 2 and sum(map(bool, cells)) == 1 and cells[place] not in _GAPS
+        is_heading = len(cells) > 2 and sum(map(bool, cells)) == 1 and cells[place] not in GAPS
         if is_heading or _STATISTIC.fullmatch(cells[place]):
             found.add(row)
     return found
